@@ -1,1 +1,25 @@
-//! x
+//! A deterministic Kubernetes simulator that checks whether real, unmodified operators converge.
+
+#[macro_use]
+mod json;
+mod aside;
+
+#[doc(hidden)]
+pub mod choice;
+
+#[doc(hidden)]
+pub mod expr;
+
+#[doc(hidden)]
+pub mod api;
+
+#[doc(hidden)]
+pub mod cluster;
+
+#[doc(hidden)]
+pub mod scenario;
+
+#[cfg(feature = "operators")]
+pub mod operators;
+
+pub use json::{Json, Map, Text};

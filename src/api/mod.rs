@@ -1,0 +1,20 @@
+//! The API server, as a synchronous state machine: a request goes in, and an answer and changes
+//! come out. Time and randomness are handed in.
+
+mod error;
+mod kind;
+mod object;
+mod request;
+mod selector;
+mod server;
+mod watch;
+mod wire;
+
+pub use error::{Cause, Error};
+pub use kind::{Kind, KindId};
+pub use object::{Change, Key, Object, Revision};
+pub use request::{Answer, Options, PatchType, Propagation, Request, Verb};
+pub use selector::{FieldSelector, LabelSelector};
+pub use server::Server;
+pub use watch::{EventType, Watch, WatchEvent};
+pub use wire::{Caller, Exchange, Route};

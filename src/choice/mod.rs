@@ -1,0 +1,5 @@
+//! Every choice of a run goes through here.
+
+mod twist;
+
+pub use twist::Twist;

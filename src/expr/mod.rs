@@ -1,0 +1,1 @@
+//! CEL, for the rules of CustomResourceDefinitions and the conditions of scenarios.

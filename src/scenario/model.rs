@@ -1,0 +1,200 @@
+//! A scenario that has been read: includes joined, parameters filled in, conditions compiled.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::{Action, Condition, InputError, Place, Target};
+use crate::api::Server;
+use crate::cluster::{Behaviour, PodMatch};
+use crate::json::Text;
+
+#[derive(Clone, Default)]
+pub struct Scenario {
+    pub path: PathBuf,
+    /// The row of the file's parameter table that this is.
+    pub case: Option<Text>,
+    pub controllers: Vec<ControllerSpec>,
+    pub nodes: usize,
+    pub images: Vec<(Text, Behaviour)>,
+    /// Runs first, always calmly. The cluster settles before the steps begin.
+    pub setup: Vec<Step>,
+    pub steps: Vec<Step>,
+    /// Must hold in every state.
+    pub always: Vec<Named>,
+    /// Must hold for every request.
+    pub requests: Vec<Named>,
+    /// Empty if the scenario declares none, and so is expected to pass.
+    pub variants: Vec<Variant>,
+    pub settling: Settling,
+    /// The faults that a search may inject, by name; `None` for the default ones.
+    pub faults: Option<Vec<(Text, Place)>>,
+    /// Built-in checks to turn on beside the default ones.
+    pub checks: Vec<(Text, Place)>,
+    /// Built-in checks to turn off, each with its reason.
+    pub waive: Vec<(Text, Text, Place)>,
+}
+
+#[allow(unused_variables)]
+impl Scenario {
+    /// Reads a file: one scenario, or one for each row of its parameter table.
+    pub fn load(path: &Path) -> Result<Vec<Scenario>, InputError> {
+        todo!()
+    }
+
+    /// As [`Scenario::load`], for text that stands at `path`.
+    pub fn parse(text: &str, path: &Path) -> Result<Vec<Scenario>, InputError> {
+        todo!()
+    }
+
+    /// The scenario files at or below `path`, sorted. Files that are only there to be included,
+    /// and saved findings, are left out.
+    pub fn find(path: &Path) -> Result<Vec<PathBuf>, InputError> {
+        todo!()
+    }
+
+    /// Refuses kinds and fields that neither `server` nor a definition among the manifests has.
+    pub fn check(&self, server: &Server) -> Result<(), InputError> {
+        todo!()
+    }
+}
+
+#[derive(Clone)]
+pub struct ControllerSpec {
+    /// What steps and traces call it.
+    pub name: Text,
+    pub program: Program,
+    pub launch: Launch,
+    /// What a variant adds to `launch`.
+    pub variants: Vec<(Text, Launch)>,
+    pub place: Place,
+}
+
+#[derive(Clone, Debug)]
+pub enum Program {
+    /// Registered under this name.
+    Rust(Text),
+    /// The folder of a `main` package.
+    Go(PathBuf),
+    /// A command, to run in the scenario's folder.
+    Process(Vec<String>),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Launch {
+    pub args: Vec<String>,
+    pub env: Vec<(String, String)>,
+    /// The variant that this controller is told to be, if not the scenario's.
+    pub variant: Option<Text>,
+}
+
+#[derive(Clone)]
+pub struct Variant {
+    pub name: Text,
+    pub expectation: Expectation,
+    pub place: Place,
+}
+
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub enum Expectation {
+    Passes,
+    Fails(Text),
+    FailsUnderSearch(Text),
+}
+
+#[derive(Clone)]
+pub struct Settling {
+    /// How long stored state must stay the same.
+    pub quiet: Duration,
+    /// How long to wait for a condition, or for the cluster to settle.
+    pub horizon: Duration,
+    /// The most delay that a search injects into one run.
+    pub delay: Duration,
+    /// Changes that do not unsettle: objects, and a field's path as `json::diff` writes it (all
+    /// fields if empty).
+    pub ignore: Vec<(Target, String)>,
+    /// Controllers whose writes never stop, and so do not unsettle.
+    pub standing: Vec<Text>,
+}
+
+impl Default for Settling {
+    fn default() -> Settling {
+        Settling {
+            // Longer than the 1,000 s at which controller-runtime caps its backoff.
+            quiet: Duration::from_secs(1100),
+            horizon: Duration::from_secs(2 * 3600),
+            delay: Duration::from_secs(30),
+            ignore: Vec::new(),
+            standing: Vec::new(),
+        }
+    }
+}
+
+/// A condition, with the name under which it is reported.
+#[derive(Clone)]
+pub struct Named {
+    pub name: Text,
+    pub condition: Condition,
+}
+
+#[derive(Clone)]
+pub struct Step {
+    pub kind: StepKind,
+    /// One short line for reports, such as `patch cloneset/web`. Never holds a Secret's value.
+    pub summary: Text,
+    pub place: Place,
+}
+
+#[derive(Clone)]
+pub enum StepKind {
+    /// What a user would do with kubectl. Being refused is bad input.
+    Act(Action),
+    /// An action that the server must refuse, with this in its message. The check is named `name`.
+    Refused {
+        name: Text,
+        action: Action,
+        message: String,
+    },
+    Wait(Duration),
+    Settle,
+    Until(Named),
+    Eventually(Named),
+    /// Must hold at this moment.
+    Expect(Named),
+    /// Keeps the value, which later conditions know by the name.
+    Remember(Named),
+    /// Repeats the actions from now on, as a standing writer called `name`.
+    Every {
+        name: Text,
+        period: Duration,
+        actions: Vec<Action>,
+    },
+    /// Ends the standing writer or the controller of that name. A controller ends as in a crash.
+    Stop(Text),
+    Start(Text),
+    Restart(Text),
+    /// Holds a controller's requests, replies and events.
+    Pause(Text),
+    Resume(Text),
+    /// Restarts a controller as another variant.
+    Upgrade {
+        controller: Text,
+        variant: Text,
+    },
+    Behave(PodMatch, Behaviour),
+    /// Cordons the node and evicts its pods, trying again while a budget refuses.
+    Drain(Text),
+    /// The node's kubelet stops answering.
+    LoseNode(Text),
+    RecoverNode(Text),
+    Inject(Injection),
+}
+
+/// A scripted fault: it strikes the next step of a controller that matches.
+#[derive(Clone)]
+pub struct Injection {
+    pub controller: Text,
+    /// A verb such as `create`, or `event` for a watch event.
+    pub action: Text,
+    pub target: Target,
+    pub twist: crate::choice::Twist,
+}
