@@ -2,9 +2,11 @@
 //! come out. Time and randomness are handed in.
 
 mod error;
+pub mod fields;
 mod kind;
 mod object;
 mod request;
+pub mod schema;
 mod selector;
 mod server;
 mod watch;
