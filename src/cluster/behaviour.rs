@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use crate::api::LabelSelector;
+use jiff::Timestamp;
+use rustc_hash::FxHashMap;
+
+use crate::api::{LabelSelector, Object};
 use crate::json::Text;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -28,12 +31,48 @@ pub enum PodMatch {
     Pods { namespace: Text, name: Text, labels: LabelSelector },
 }
 
-/// The rules given so far. The latest that matches wins.
+impl PodMatch {
+    fn matches(&self, pod: &Object, image: &str) -> bool {
+        match self {
+            PodMatch::Image(wanted) => wanted == image,
+            PodMatch::Pods { namespace, name, labels } => {
+                (namespace.is_empty() || namespace == pod.namespace())
+                    && (name.is_empty() || name == pod.name())
+                    && labels.matches(pod.labels())
+            }
+        }
+    }
+}
+
+/// What the scenario has said so far about pods and nodes.
 #[derive(Default)]
-pub struct Behaviours(Vec<(PodMatch, Behaviour)>);
+pub struct Behaviours {
+    /// The latest that matches wins.
+    rules: Vec<(PodMatch, Behaviour)>,
+    lost_since: FxHashMap<Text, Timestamp>,
+}
 
 impl Behaviours {
     pub fn set(&mut self, pods: PodMatch, behaviour: Behaviour) {
-        self.0.push((pods, behaviour));
+        self.rules.push((pods, behaviour));
+    }
+
+    /// How a container of `pod` that runs `image` behaves, if a rule says so.
+    pub(super) fn of(&self, pod: &Object, image: &str) -> Option<Behaviour> {
+        let mut rules = self.rules.iter().rev();
+        rules.find(|(pods, _)| pods.matches(pod, image)).map(|(_, behaviour)| *behaviour)
+    }
+
+    pub(super) fn lose(&mut self, node: &str, now: Timestamp) {
+        self.lost_since.entry(node.into()).or_insert(now);
+    }
+
+    pub(super) fn recover(&mut self, node: &str) {
+        self.lost_since.remove(node);
+    }
+
+    /// Since when the kubelet of `node` has been silent.
+    pub(super) fn lost_since(&self, node: &str) -> Option<Timestamp> {
+        self.lost_since.get(node).copied()
     }
 }

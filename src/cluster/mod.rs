@@ -5,19 +5,26 @@
 
 mod actor;
 mod behaviour;
+mod conditions;
+mod index;
+mod placement;
+mod pods;
 mod queue;
+mod writes;
 
 use jiff::Timestamp;
 
 use crate::api::{Change, Server};
 use actor::{Actor, Turn};
 pub use behaviour::{Behaviour, Behaviours, PodMatch};
+use index::Index;
 use queue::Agenda;
 pub use queue::Move;
 
 pub struct Cluster {
     actors: Vec<Box<dyn Actor>>,
     agenda: Agenda,
+    index: Index,
     behaviours: Behaviours,
 }
 
@@ -25,8 +32,12 @@ impl Cluster {
     /// A cluster that takes over what `server` already holds.
     pub fn new(server: &Server) -> Cluster {
         let actors: Vec<Box<dyn Actor>> = vec![];
-        let mut cluster =
-            Cluster { actors, agenda: Agenda::default(), behaviours: Behaviours::default() };
+        let mut cluster = Cluster {
+            actors,
+            agenda: Agenda::default(),
+            index: Index::default(),
+            behaviours: Behaviours::default(),
+        };
         for object in server.objects() {
             let new = Some(object.clone());
             cluster.observe(
@@ -39,6 +50,7 @@ impl Cluster {
 
     /// Must see each change once, in order, before the next move.
     pub fn observe(&mut self, server: &Server, change: &Change) {
+        self.index.observe(change);
         for (index, actor) in self.actors.iter_mut().enumerate() {
             actor.observe(change, server, &mut self.agenda.queue(index));
         }
@@ -64,15 +76,34 @@ impl Cluster {
         self.agenda.begin(next);
         let actor = &mut self.actors[next.actor];
         let queue = self.agenda.queue(next.actor);
-        let mut turn =
-            Turn { name: actor.name(), server, queue, behaviours: &self.behaviours, pick };
+        let mut turn = Turn {
+            name: actor.name(),
+            server,
+            queue,
+            index: &self.index,
+            behaviours: &self.behaviours,
+            pick,
+            retry: false,
+        };
         actor.act(&next.key, &mut turn);
+        let retry = turn.retry;
+        self.agenda.end(next, retry, server.now());
     }
 
     /// From now on the pods that match behave so, those that are running too.
     pub fn behave(&mut self, server: &Server, pods: PodMatch, behaviour: Behaviour) {
         let _ = server;
         self.behaviours.set(pods, behaviour);
+    }
+
+    /// The kubelet of the node `name` stops answering.
+    pub fn lose_node(&mut self, server: &Server, name: &str) {
+        self.behaviours.lose(name, server.now());
+    }
+
+    /// The kubelet of a lost node answers again.
+    pub fn recover_node(&mut self, _server: &Server, name: &str) {
+        self.behaviours.recover(name);
     }
 }
 

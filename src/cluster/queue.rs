@@ -2,10 +2,14 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::api::Key;
+
+/// The backoff of client-go's work queues.
+const FIRST_RETRY: SignedDuration = SignedDuration::from_millis(5);
+const LONGEST_RETRY: SignedDuration = SignedDuration::from_secs(1000);
 
 /// One actor's look at one key.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -21,6 +25,8 @@ pub struct Agenda {
     waiting: FxHashSet<Move>,
     timers: BTreeSet<(Timestamp, Move)>,
     timer_of: FxHashMap<Move, Timestamp>,
+    /// How long the moves that failed last time were made to wait.
+    backoffs: FxHashMap<Move, SignedDuration>,
 }
 
 impl Agenda {
@@ -43,6 +49,16 @@ impl Agenda {
 
     pub fn begin(&mut self, next: &Move) {
         self.waiting.remove(next);
+    }
+
+    /// Ends a move. One that has to be tried again waits twice as long each time.
+    pub fn end(&mut self, made: &Move, retry: bool, now: Timestamp) {
+        let waited = self.backoffs.remove(made);
+        if retry {
+            let wait = waited.map_or(FIRST_RETRY, |waited| LONGEST_RETRY.min(waited * 2));
+            self.backoffs.insert(made.clone(), wait);
+            self.queue(made.actor).add_at(made.key.clone(), now + wait);
+        }
     }
 
     fn push(&mut self, next: Move) {
@@ -74,5 +90,13 @@ impl Queue<'_> {
         }
         self.agenda.timer_of.insert(next.clone(), at);
         self.agenda.timers.insert((at, next));
+    }
+
+    /// Drops the timer of `key`, if it has one.
+    pub fn cancel(&mut self, key: Key) {
+        let next = Move { actor: self.actor, key };
+        if let Some(at) = self.agenda.timer_of.remove(&next) {
+            self.agenda.timers.remove(&(at, next));
+        }
     }
 }
