@@ -43,7 +43,7 @@ fn passes(test: &Json, value: &Json) -> bool {
 
 pub fn tolerates(toleration: &Json, taint: &Json) -> bool {
     let open_or_same =
-        |field| toleration[field].str().is_empty() || toleration[field] == taint[field];
+        |field: &str| toleration[field].str().is_empty() || toleration[field] == taint[field];
     open_or_same("effect")
         && open_or_same("key")
         && (toleration["operator"] == "Exists" || toleration["value"].str() == taint["value"].str())
