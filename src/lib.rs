@@ -22,4 +22,6 @@ pub mod scenario;
 #[cfg(feature = "operators")]
 pub mod operators;
 
+#[doc(hidden)]
+pub use json::diff;
 pub use json::{Json, Map, Text};
