@@ -17,10 +17,16 @@ pub mod api;
 pub mod cluster;
 
 #[doc(hidden)]
+pub mod serve;
+
+#[doc(hidden)]
 pub mod scenario;
 
 #[cfg(feature = "operators")]
 pub mod operators;
+
+#[cfg(feature = "cli")]
+pub mod cli;
 
 #[doc(hidden)]
 pub use json::diff;

@@ -1,2 +1,8 @@
-//! x
-fn main() {}
+//! The `settle` command.
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> std::process::ExitCode {
+    kube_settle::cli::main()
+}
