@@ -28,14 +28,14 @@ impl Manager<'_> {
     pub fn update(&self, _live: &Json, _new: &mut Json) {}
 
     /// Merges an applied configuration, as it was sent, into `live`. The result has its managed
-    /// fields, and has yet to be decoded and given defaults.
+    /// fields, and has yet to go through [`Schema::decode_applied`] and be given defaults.
     pub fn apply(&self, _live: &Json, config: &Json, _force: bool) -> Result<Json, Error> {
         Ok(config.clone())
     }
 }
 
 /// Takes back new times in the managed fields if nothing else differs from `live`. For every update,
-/// patch and apply, right after [`Manager::update`] or the defaults that follow [`Manager::apply`].
+/// patch and apply, after admission and the kind's own preparation, just before it is stored.
 pub fn keep_times_if_unchanged(_live: &Json, _new: &mut Json) {}
 
 /// The managed fields of the `Scale` of `parent`, whose replicas are at the path `replicas`.

@@ -3,17 +3,27 @@
 mod built_in;
 mod custom;
 mod decode;
+mod go;
+mod path;
 mod strategic;
+mod table;
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock, OnceLock};
 
 pub use built_in::{BuiltIn, Subresource, built_ins};
+pub(super) use go::GoValue;
 
 use crate::json::{Json, Text};
 
 /// A handle on a [`Node`], cheap to clone. Built-in nodes are read when they are first used.
 #[derive(Clone)]
-pub struct Schema(Arc<Node>);
+pub struct Schema(Link);
+
+#[derive(Clone)]
+enum Link {
+    Own(Arc<Node>),
+    Named(&'static table::Definition),
+}
 
 /// What one value may be, and how two versions of it merge.
 #[derive(Clone, Default)]
@@ -32,6 +42,13 @@ pub struct Node {
     pub is_resource: bool,
     /// The OpenAPI node of a custom resource, as its definition wrote it. `Null` for built-in kinds.
     pub raw: Json,
+    /// Whether server-side apply lets unknown fields through, for pruning to deal with.
+    pub(super) is_open: bool,
+    /// The name of a built-in struct, such as `api.core.v1.Pod`.
+    name: &'static str,
+    /// For a value that is one of several types, a field for each.
+    alternatives: Vec<Field>,
+    zero: OnceLock<Json>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -70,13 +87,24 @@ pub enum Merging {
 pub struct Field {
     pub name: Text,
     pub schema: Schema,
+    /// The field as managed fields spell it: `f:name`.
+    pub(super) step: Text,
+    go: go::Tags,
+}
+
+impl Field {
+    fn new(name: Text, schema: Schema) -> Field {
+        let step = smol_str::format_smolstr!("f:{name}");
+        Field { name, schema, step, go: go::Tags::default() }
+    }
 }
 
 impl Schema {
     /// The schema of a value about which nothing is known. Every step into it leads to itself.
     pub fn any() -> &'static Schema {
-        static ANY: std::sync::LazyLock<Schema> =
-            std::sync::LazyLock::new(|| Node { preserves_unknown: true, ..Node::default() }.into());
+        static ANY: LazyLock<Schema> = LazyLock::new(|| {
+            Node { preserves_unknown: true, is_open: true, ..Node::default() }.into()
+        });
         &ANY
     }
 
@@ -103,11 +131,16 @@ impl Schema {
         let at = self.fields.binary_search_by(|field| field.name.as_str().cmp(name)).ok()?;
         Some(&self.fields[at])
     }
+
+    /// Whether this describes a custom resource, or a part of one outside its metadata.
+    pub fn is_custom(&self) -> bool {
+        !self.raw.is_null()
+    }
 }
 
 impl From<Node> for Schema {
     fn from(node: Node) -> Schema {
-        Schema(Arc::new(node))
+        Schema(Link::Own(Arc::new(node)))
     }
 }
 
@@ -115,7 +148,10 @@ impl std::ops::Deref for Schema {
     type Target = Node;
 
     fn deref(&self) -> &Node {
-        &self.0
+        match &self.0 {
+            Link::Own(node) => node,
+            Link::Named(definition) => definition.node(),
+        }
     }
 }
 
@@ -124,4 +160,57 @@ impl std::fmt::Debug for Schema {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         formatter.debug_tuple("Schema").field(&self.shape).finish()
     }
+}
+
+/// Whether `a` and `b` are equal without a look inside.
+pub(super) fn is_same(a: &Json, b: &Json) -> bool {
+    match a {
+        Json::List(_) | Json::Map(_) => a.shares(b),
+        _ => a == b,
+    }
+}
+
+/// `map` with each value replaced by what `rewrite` makes of it, or dropped for `None`. It stays
+/// shared unless something changes.
+fn rewrite_entries<E>(
+    map: &Json,
+    mut rewrite: impl FnMut(&str, &Json) -> Result<Option<Json>, E>,
+) -> Result<Json, E> {
+    let mut result = map.clone();
+    for (key, value) in map.entries() {
+        match rewrite(key, value)? {
+            Some(new) if is_same(&new, value) => {}
+            Some(new) => result[key.as_str()] = new,
+            None => drop(result.remove(key)),
+        }
+    }
+    Ok(result)
+}
+
+/// `list` with each item replaced by what `rewrite` makes of it. It stays shared unless something
+/// changes.
+fn rewrite_items<E>(
+    list: &Json,
+    mut rewrite: impl FnMut(usize, &Json) -> Result<Json, E>,
+) -> Result<Json, E> {
+    let mut result = list.clone();
+    for (index, item) in list.items().iter().enumerate() {
+        let new = rewrite(index, item)?;
+        if !is_same(&new, item) {
+            result.list_mut()[index] = new;
+        }
+    }
+    Ok(result)
+}
+
+/// `value` after a trip through JSON text in Go, which writes `1.0` as `1`.
+pub(super) fn with_whole_numbers(value: &Json) -> Json {
+    let Ok::<_, std::convert::Infallible>(value) = match value {
+        Json::Float(number) if (*number as i64) as f64 == *number && *number < i64::MAX as f64 => {
+            Ok(Json::Int(*number as i64))
+        }
+        Json::List(_) => rewrite_items(value, |_, item| Ok(with_whole_numbers(item))),
+        _ => rewrite_entries(value, |_, value| Ok(Some(with_whole_numbers(value)))),
+    };
+    value
 }
