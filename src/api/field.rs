@@ -138,6 +138,11 @@ impl<'a> Field<'a> {
             .map(|(key, value)| (key.as_str(), self.step(Step::Key(key), value)))
     }
 
+    /// How many faults the whole object has so far.
+    pub fn fault_count(&self) -> usize {
+        self.causes.0.borrow().len()
+    }
+
     /// Records a fault of any type. `detail` may be empty.
     #[cold]
     pub fn report(&self, reason: &'static str, summary: impl Display, detail: impl Display) {

@@ -22,7 +22,7 @@ const CONFIG_KEY: &str = "a valid config key must consist of alphanumeric charac
     (e.g. 'key.name',  or 'KEY_NAME',  or 'key-name', regex used for validation is '[-._a-zA-Z0-9]+')";
 
 /// The messages whose conditions hold.
-fn faults<const N: usize>(checks: [(bool, &str); N]) -> Vec<String> {
+pub fn faults<const N: usize>(checks: [(bool, &str); N]) -> Vec<String> {
     checks
         .into_iter()
         .filter(|(broken, _)| *broken)
@@ -155,4 +155,11 @@ pub fn prefix(rule: Rule, text: &str) -> Vec<String> {
         Some(rest) => rule(&format!("{}a", &rest[..rest.floor_char_boundary(rest.len() - 1)])),
         None => rule(text),
     }
+}
+
+/// A finalizer of a built-in kind, which needs a domain unless Kubernetes itself knows it.
+pub fn standard_finalizer(text: &str) -> Vec<String> {
+    let known =
+        text.contains('/') || matches!(text, "kubernetes" | "orphan" | "foregroundDeletion");
+    faults([(!known, "name is neither a standard finalizer name nor is it fully qualified")])
 }

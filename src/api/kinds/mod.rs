@@ -4,8 +4,30 @@
 //! a mutating webhook), [`Rules::admit`] (before mutating webhooks), [`Rules::prepare`] (once a new
 //! object has its name, uid and creation time), [`Rules::validate`], and [`Rules::review`] (before
 //! validating webhooks). Rules of metadata that hold for all kinds are the pipeline's.
+//!
+//! Faults are reported under the paths, and as many times, as the real server reports them, even
+//! where that is plainly a slip of its authors.
 
-use super::{Error, Field, Kind, KindId, Server, names};
+mod access;
+mod admission;
+mod apps;
+mod batch;
+mod catalog;
+mod check;
+mod cluster;
+mod config;
+mod event;
+mod fill;
+mod network;
+mod pod;
+mod service;
+mod storage;
+
+use smol_str::ToSmolStr;
+
+use self::check::Checks;
+use self::fill::Fills;
+use super::{Error, Field, Kind, Quantity, Server, names};
 use crate::json::{Json, Text};
 
 /// The circumstances of a write.
@@ -13,11 +35,22 @@ use crate::json::{Json, Text};
 pub struct Write<'a> {
     pub server: &'a Server,
     pub kind: &'a Kind,
+    /// What the request named, such as `events.k8s.io/v1`. Objects come in the stored version.
+    pub api_version: &'a str,
     /// `status`, `resize` and so on. Empty for the object itself, and for `scale`.
     pub subresource: &'a str,
     /// The stored object; none for a create.
     pub old: Option<&'a Json>,
 }
+
+impl<'a> Write<'a> {
+    /// The stored object, or `Null`.
+    fn before(&self) -> &'a Json {
+        self.old.unwrap_or(&Json::Null)
+    }
+}
+
+type Edit = fn(Write<'_>, &mut Json) -> Result<(), Error>;
 
 /// The rules of one kind.
 pub struct Rules {
@@ -29,6 +62,20 @@ pub struct Rules {
     pub unconditional_update: bool,
     /// Whether a finished delete answers with the object rather than with a `Status`.
     pub returns_deleted: bool,
+    defaults: Fills,
+    admit: Edit,
+    /// The status of a new object, for a kind whose status is written apart.
+    first_status: Option<fn(&Json) -> Json>,
+    prepare: Edit,
+    /// The fields whose change makes a new generation. Without any, the kind counts none.
+    generation: &'static [&'static str],
+    checks: Checks,
+    /// What `checks` cannot say, for any write but that of the status.
+    validate: fn(Field<'_>, Write<'_>),
+    /// Takes the object and its old version.
+    validate_status: fn(Field<'_>, &Json),
+    review: fn(Write<'_>, &Json) -> Result<(), Error>,
+    selectable: &'static [&'static str],
 }
 
 const PLAIN: Rules = Rules {
@@ -36,49 +83,138 @@ const PLAIN: Rules = Rules {
     create_on_update: false,
     unconditional_update: true,
     returns_deleted: false,
+    defaults: &[],
+    admit: |_, _| Ok(()),
+    first_status: None,
+    prepare: |_, _| Ok(()),
+    generation: &[],
+    checks: &[],
+    validate: |_, _| {},
+    validate_status: |_, _| {},
+    review: |_, _| Ok(()),
+    selectable: &[],
 };
 
 impl Rules {
     /// The rules of a built-in kind. Any other kind gets those of a custom resource, whose hooks do nothing.
     pub fn of(kind: &Kind) -> &'static Rules {
-        let _ = kind.id == KindId::POD;
-        &PLAIN
+        catalog::rules(&kind.group, &kind.name)
     }
 
     /// Fills in defaults. Parts shared with `old`, which is `Null` for a create, are skipped.
-    pub fn fill_defaults(&self, _object: &mut Json, _old: &Json) {}
+    pub fn fill_defaults(&self, object: &mut Json, old: &Json) {
+        fill::fill(object, old, self.defaults);
+    }
 
     /// Runs the admission plugins that change objects.
-    pub fn admit(&self, _write: Write<'_>, _object: &mut Json) -> Result<(), Error> {
-        Ok(())
+    pub fn admit(&self, write: Write<'_>, object: &mut Json) -> Result<(), Error> {
+        if write.subresource.is_empty() { (self.admit)(write, object) } else { Ok(()) }
     }
 
     /// Resets what this write may not set (the status, or all but the status), allocates
     /// addresses, and sets `metadata.generation`, which comes in as the old object has it.
-    pub fn prepare(&self, _write: Write<'_>, _object: &mut Json) -> Result<(), Error> {
+    pub fn prepare(&self, write: Write<'_>, object: &mut Json) -> Result<(), Error> {
+        match (self.first_status, write.old) {
+            (None, _) => {}
+            (Some(first_status), None) => object["status"] = first_status(object),
+            (Some(_), Some(old)) if write.subresource == "status" => keep(object, old, &["spec"]),
+            (Some(_), Some(old)) => keep(object, old, &["status"]),
+        }
+        (self.prepare)(write, object)?;
+        if self.generation.is_empty() || write.subresource == "status" {
+            return Ok(());
+        }
+        let changed = |old| {
+            self.generation.iter().any(|path| !alike(lookup(object, path), lookup(old, path)))
+        };
+        if write.old.is_none_or(changed) {
+            object["metadata"]["generation"] =
+                (write.before()["metadata"]["generation"].int() + 1).into();
+        }
         Ok(())
     }
 
     /// Reports the faults of `object`, which is the root of its [`Causes`](super::Causes).
-    pub fn validate(&self, _write: Write<'_>, _object: Field<'_>) {}
+    pub fn validate(&self, write: Write<'_>, object: Field<'_>) {
+        if write.subresource == "status" {
+            (self.validate_status)(object, write.before());
+        } else {
+            object.check(self.checks);
+            (self.validate)(object, write);
+        }
+    }
 
     /// Runs the admission plugins that only refuse.
-    pub fn review(&self, _write: Write<'_>, _object: &Json) -> Result<(), Error> {
-        Ok(())
+    pub fn review(&self, write: Write<'_>, object: &Json) -> Result<(), Error> {
+        (self.review)(write, object)
     }
 
     /// The seconds that a delete gives `object`, or none for a kind that is not deleted gracefully.
-    pub fn grace_period(&self, _object: &Json, _requested: Option<i64>) -> Option<i64> {
-        None
+    pub fn grace_period(&self, object: &Json, requested: Option<i64>) -> Option<i64> {
+        std::ptr::eq(self, &pod::POD).then(|| pod::grace_period(object, requested))
     }
 
     /// Whether a field selector may name `field`, beside `metadata.name` and `metadata.namespace`.
-    pub fn is_selectable(&self, _field: &str) -> bool {
-        false
+    pub fn is_selectable(&self, field: &str) -> bool {
+        self.selectable.contains(&field)
     }
 
     /// The value that a field selector sees for a selectable field.
-    pub fn selected(&self, _object: &Json, _field: &str) -> Text {
-        Text::default()
+    pub fn selected(&self, object: &Json, field: &str) -> Text {
+        match field {
+            "spec.host" => object["spec"]["nodeName"].text(),
+            "spec.hostNetwork" | "spec.unschedulable" => {
+                lookup(object, field).is_true().to_smolstr()
+            }
+            "status.replicas" => lookup(object, field).int().to_smolstr(),
+            "status.successful" => object["status"]["succeeded"].int().to_smolstr(),
+            "source" => {
+                object["source"].get("component").unwrap_or(&object["reportingComponent"]).text()
+            }
+            _ => lookup(object, field).text(),
+        }
     }
+}
+
+/// The value at a path such as `spec.template`.
+fn lookup<'a>(object: &'a Json, path: &str) -> &'a Json {
+    path.split('.').fold(object, |value, name| &value[name])
+}
+
+/// Gives `object` these fields as `old` has them.
+fn keep(object: &mut Json, old: &Json, names: &[&str]) {
+    for name in names {
+        object.set(name, &old[*name]);
+    }
+}
+
+/// Whether two values differ only in the fields `free`.
+fn alike_but_for(new: &Json, old: &Json, free: &[&str]) -> bool {
+    let mut new = new.clone();
+    keep(&mut new, old, free);
+    alike(&new, old)
+}
+
+/// Whether two values mean the same: `1Gi` of memory is `1073741824`.
+fn alike(a: &Json, b: &Json) -> bool {
+    fn compare(a: &Json, b: &Json, amounts: bool) -> bool {
+        match (a, b) {
+            _ if a.shares(b) => true,
+            (Json::Str(_), Json::Str(_)) if amounts => Quantity::of(a) == Quantity::of(b),
+            (Json::List(a), Json::List(b)) => {
+                a.len() == b.len() && a.iter().zip(b.iter()).all(|(a, b)| compare(a, b, false))
+            }
+            (Json::Map(a), Json::Map(b)) => {
+                a.len() == b.len()
+                    && a.entries().iter().zip(b.entries()).all(|((name, a), (other, b))| {
+                        let lists = matches!(name.as_str(), "limits" | "requests" | "overhead")
+                            && a.as_map().is_some();
+                        name == other && compare(a, b, amounts || lists)
+                    })
+            }
+            (Json::Null, Json::List(items)) | (Json::List(items), Json::Null) => items.is_empty(),
+            _ => a == b,
+        }
+    }
+    compare(a, b, false)
 }

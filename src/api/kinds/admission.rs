@@ -1,0 +1,296 @@
+//! The admission plugins that a cluster has by default, but for that of service accounts.
+
+use std::fmt::Display;
+
+use super::fill::{edit, edit_each, or};
+use super::pod::{CONTAINER_LISTS, all_containers, resources};
+use super::storage::{CLASS_ANNOTATION, requested};
+use super::{Write, keep};
+use crate::api::{Error, Key, KindId, Quantity};
+use crate::json::Json;
+
+const NOT_READY: &str = "node.kubernetes.io/not-ready";
+const UNREACHABLE: &str = "node.kubernetes.io/unreachable";
+
+fn forbidden(write: Write<'_>, object: &Json, why: impl Display) -> Error {
+    let (kind, metadata) = (write.kind, &object["metadata"]);
+    let name = metadata.get("name").or(metadata.get("generateName")).map_or("Unknown", Json::str);
+    let group = Some(&kind.group).filter(|group| !group.is_empty());
+    let resource =
+        group.map_or(kind.plural.to_string(), |group| format!("{}.{group}", kind.plural));
+    let details = map! {"name" => name, "group" => group, "kind" => &kind.plural};
+    Error {
+        details,
+        ..Error::new(403, "Forbidden", format!("{resource} {name:?} is forbidden: {why}"))
+    }
+}
+
+pub fn admit_pod(write: Write<'_>, pod: &mut Json) -> Result<(), Error> {
+    let old = &write.before()["spec"];
+    if pod["spec"].shares(old) {
+        return Ok(());
+    }
+    if write.old.is_none() {
+        for range in limit_ranges(write, pod) {
+            default_resources(pod, range);
+        }
+        resolve_priority(write, pod).map_err(|why| forbidden(write, pod, why))?;
+    }
+    edit(pod, "spec", |spec| {
+        or(spec, "priority", &old["priority"]);
+        or(spec, "preemptionPolicy", &old["preemptionPolicy"]);
+        for taint in [NOT_READY, UNREACHABLE] {
+            let covers = |given: &Json| {
+                ["", taint].contains(&given["key"].str())
+                    && matches!(given["effect"].str(), "" | "NoExecute")
+            };
+            if !spec["tolerations"].items().iter().any(covers) {
+                let toleration = map! {"effect" => "NoExecute", "key" => taint, "operator" => "Exists", "tolerationSeconds" => 300};
+                spec["tolerations"].list_mut().push(toleration);
+            }
+        }
+    });
+    Ok(())
+}
+
+fn default_priority_class<'a>(write: Write<'a>) -> Option<&'a Json> {
+    let defaults = write
+        .server
+        .list(KindId::PRIORITY_CLASS, "")
+        .filter(|class| class["globalDefault"].is_true());
+    defaults.min_by_key(|class| class["value"].int()).map(|class| class.json())
+}
+
+fn resolve_priority(write: Write<'_>, pod: &mut Json) -> Result<(), String> {
+    let spec = &mut pod["spec"];
+    let class = match spec["priorityClassName"].as_str() {
+        Some(name) => {
+            let class = write.server.get(&Key::new(KindId::PRIORITY_CLASS, "", name));
+            class.ok_or_else(|| format!("no PriorityClass with name {name} was found"))?.json()
+        }
+        None => default_priority_class(write).unwrap_or(&Json::Null),
+    };
+    let policy = class["preemptionPolicy"].as_str().unwrap_or("PreemptLowerPriority");
+    let computed = [
+        ("priority", "integer value of priority", class["value"].int().into()),
+        ("preemptionPolicy", "string value of PreemptionPolicy", Json::from(policy)),
+    ];
+    for (name, what, value) in computed {
+        if let Some(given) = spec.get(name).filter(|given| **given != value) {
+            let [given, value] = [given, &value].map(|value| value.to_string().replace('"', ""));
+            return Err(format!(
+                "the {what} ({given}) must not be provided in pod spec; priority admission controller computed {value} from the given PriorityClass name"
+            ));
+        }
+        spec.set(name, value);
+    }
+    spec.set("priorityClassName", &class["metadata"]["name"]);
+    Ok(())
+}
+
+pub fn review_priority_class(write: Write<'_>, class: &Json) -> Result<(), Error> {
+    match default_priority_class(write).map(|other| &other["metadata"]["name"]) {
+        Some(other)
+            if class["globalDefault"].is_true() && *other != write.before()["metadata"]["name"] =>
+        {
+            Err(forbidden(
+                write,
+                class,
+                format_args!(
+                    "PriorityClass {} is already marked as default. Only one default can exist",
+                    other.str()
+                ),
+            ))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// A node takes no pods until it has been seen to be ready.
+pub fn admit_node(write: Write<'_>, node: &mut Json) -> Result<(), Error> {
+    let tainted = node["spec"]["taints"]
+        .items()
+        .iter()
+        .any(|taint| taint["key"] == NOT_READY && taint["effect"] == "NoSchedule");
+    if write.old.is_none() && !tainted {
+        node["spec"]["taints"].list_mut().push(map! {"key" => NOT_READY, "effect" => "NoSchedule"});
+    }
+    Ok(())
+}
+
+/// Gives a new object the finalizer that holds it while it is in use.
+pub fn protect(write: Write<'_>, object: &mut Json, finalizer: &str) -> Result<(), Error> {
+    if write.old.is_none()
+        && !object["metadata"]["finalizers"].items().iter().any(|held| *held == finalizer)
+    {
+        object["metadata"]["finalizers"].list_mut().push(finalizer.into());
+    }
+    Ok(())
+}
+
+fn class_of(claim: &Json) -> &Json {
+    claim["metadata"]["annotations"]
+        .get(CLASS_ANNOTATION)
+        .unwrap_or(&claim["spec"]["storageClassName"])
+}
+
+pub fn admit_claim(write: Write<'_>, claim: &mut Json) -> Result<(), Error> {
+    const MARKS: [&str; 2] = [
+        "storageclass.kubernetes.io/is-default-class",
+        "storageclass.beta.kubernetes.io/is-default-class",
+    ];
+    if write.old.is_none() && class_of(claim).is_null() {
+        let classes = write.server.list(KindId::STORAGE_CLASS, "").map(|class| &class["metadata"]);
+        let defaults =
+            classes.filter(|class| MARKS.iter().any(|mark| class["annotations"][*mark] == "true"));
+        if let Some(newest) =
+            defaults.min_by_key(|class| std::cmp::Reverse(class["creationTimestamp"].str()))
+        {
+            claim["spec"].set("storageClassName", &newest["name"]);
+        }
+    }
+    protect(write, claim, "kubernetes.io/pvc-protection")
+}
+
+pub fn review_claim(write: Write<'_>, claim: &Json) -> Result<(), Error> {
+    if !write.subresource.is_empty()
+        || !write.before()["metadata"]["deletionTimestamp"].is_null()
+            && write.before()["spec"] == claim["spec"]
+    {
+        return Ok(());
+    }
+    // A claim has only requests, which must meet both bounds.
+    let requests = &claim["spec"]["resources"]["requests"];
+    review_limits(write, claim, |of| {
+        Vec::from_iter(
+            (of == "PersistentVolumeClaim")
+                .then(|| map! {"requests" => requests, "limits" => requests}),
+        )
+    })?;
+    let Some(old) = write.old.filter(|old| requested(claim) > requested(old)) else {
+        return Ok(());
+    };
+    let class = write.server.get(&Key::new(KindId::STORAGE_CLASS, "", class_of(claim).str()));
+    if old["status"]["phase"] != "Bound" {
+        Err(forbidden(write, claim, "Only bound persistent volume claims can be expanded"))
+    } else if class_of(claim) != class_of(old)
+        || !class.is_some_and(|class| class["allowVolumeExpansion"].is_true())
+    {
+        let why = "only dynamically provisioned pvc can be resized and the storageclass that provisions the pvc must support resize";
+        Err(forbidden(write, claim, why))
+    } else {
+        Ok(())
+    }
+}
+
+pub fn review_pod(write: Write<'_>, pod: &Json) -> Result<(), Error> {
+    if write.old.is_some() && write.subresource != "resize" {
+        return Ok(());
+    }
+    let spec = &pod["spec"];
+    review_limits(write, pod, |of| match of {
+        "Container" => {
+            all_containers(spec).map(|container| container["resources"].clone()).collect()
+        }
+        "Pod" => vec![
+            map! {"requests" => resources::total(spec, "requests"), "limits" => resources::total(spec, "limits")},
+        ],
+        _ => Vec::new(),
+    })
+}
+
+fn limit_ranges<'a>(write: Write<'a>, object: &Json) -> Vec<&'a Json> {
+    let Some(kind) = write.server.kind_of("v1", "LimitRange") else { return Vec::new() };
+    write
+        .server
+        .list(kind.id, object["metadata"]["namespace"].str())
+        .map(|range| range.json())
+        .collect()
+}
+
+/// Gives containers the requests and limits that a LimitRange has for them, and says so in an annotation.
+fn default_resources(pod: &mut Json, range: &Json) {
+    let (limit, mut notes) = (range["spec"]["limits"].find("type", "Container"), Vec::new());
+    for (list, called) in CONTAINER_LISTS.into_iter().zip(["container", "init container"]) {
+        edit_each(&mut pod["spec"], list, |_, container| {
+            for (side, source) in [("requests", "defaultRequest"), ("limits", "default")] {
+                let names = limit[source].entries().iter().map(|(name, _)| name.as_str());
+                let lacking = Vec::from_iter(
+                    names.filter(|name| container["resources"][side].get(name).is_none()),
+                );
+                if !lacking.is_empty() {
+                    keep(&mut container["resources"][side], &limit[source], &lacking);
+                    notes.push(format!(
+                        "{} {} for {called} {}",
+                        lacking.join(", "),
+                        side.trim_end_matches('s'),
+                        container["name"].str()
+                    ));
+                }
+            }
+        });
+    }
+    if !notes.is_empty() {
+        pod["metadata"]["annotations"].set(
+            "kubernetes.io/limit-ranger",
+            format!("LimitRanger plugin set: {}", notes.join("; ")),
+        );
+    }
+}
+
+/// Holds an object to the LimitRanges of its namespace. `uses` gives its resources for a type of limit.
+fn review_limits(
+    write: Write<'_>,
+    object: &Json,
+    uses: impl Fn(&str) -> Vec<Json>,
+) -> Result<(), Error> {
+    let limits =
+        limit_ranges(write, object).into_iter().flat_map(|range| range["spec"]["limits"].items());
+    let faults = Vec::from_iter(limits.flat_map(|limit| {
+        uses(limit["type"].str()).into_iter().flat_map(|used| breaches(limit, &used))
+    }));
+    match faults.as_slice() {
+        [] => Ok(()),
+        [only] => Err(forbidden(write, object, only)),
+        _ => Err(forbidden(write, object, format_args!("[{}]", faults.join(", ")))),
+    }
+}
+
+fn breaches(limit: &Json, used: &Json) -> Vec<String> {
+    let (of, mut found) = (limit["type"].str(), Vec::new());
+    let amount =
+        |side: &str, name: &str| used[format!("{side}s").as_str()].get(name).map(Quantity::of);
+    let bounds = [
+        ("min", "minimum", std::cmp::Ordering::Less, ["request", "limit"]),
+        ("max", "maximum", std::cmp::Ordering::Greater, ["limit", "request"]),
+    ];
+    for (field, word, beyond, sides) in bounds {
+        for (name, bound) in limit[field].entries() {
+            let rule = format!("{word} {name} usage per {of} is {}", bound.str());
+            let mut amounts = sides.iter().filter_map(|side| Some((side, amount(side, name)?)));
+            if amount(sides[0], name).is_none() {
+                found.push(format!("{rule}.  No {} is specified", sides[0]));
+            } else if let Some((side, amount)) =
+                amounts.find(|(_, amount)| amount.cmp(&Quantity::of(bound)) == beyond)
+            {
+                found.push(format!("{rule}, but {side} is {amount}"));
+            }
+        }
+    }
+    for (name, most) in limit["maxLimitRequestRatio"].entries() {
+        let rule = format!("{name} max limit to request ratio per {of} is {}", most.str());
+        match ["request", "limit"]
+            .map(|side| amount(side, name).unwrap_or_default().milli_value() as f64)
+        {
+            [0.0, _] => found.push(format!("{rule}, but no request is specified or request is 0")),
+            [_, 0.0] => found.push(format!("{rule}, but no limit is specified or limit is 0")),
+            [request, limit]
+                if limit / request * 1000.0 > Quantity::of(most).milli_value() as f64 =>
+            {
+                found.push(format!("{rule}, but provided ratio is {:.6}", limit / request));
+            }
+            _ => {}
+        }
+    }
+    found
+}
