@@ -1,6 +1,7 @@
 //! What objects look like: one description for built-in kinds and custom resources alike.
 
 mod built_in;
+mod cel;
 mod custom;
 mod decode;
 mod go;
