@@ -1,8 +1,22 @@
 //! `metadata.managedFields`: who owns which field, and server-side apply.
 
-use jiff::Timestamp;
+mod check;
+mod compare;
+mod conflict;
+mod entries;
+mod last_applied;
+mod merge;
+mod parts;
+mod reset;
+mod scale;
+mod set;
 
-use super::schema::Schema;
+use jiff::Timestamp;
+pub use scale::{adopt_scale, of_scale};
+
+use self::compare::Changes;
+use self::entries::{Entries, Entry, Operation, Owner};
+use super::schema::{Schema, split_api_version, with_whole_numbers};
 use super::{Error, KindId};
 use crate::json::{Json, Text};
 
@@ -25,23 +39,168 @@ pub struct Manager<'a> {
 impl Manager<'_> {
     /// Records a create, update or patch in the managed fields of `new`, which is decoded and has
     /// its defaults, and has not yet been through admission or the kind's own preparation.
-    pub fn update(&self, _live: &Json, _new: &mut Json) {}
+    pub fn update(&self, live: &Json, new: &mut Json) {
+        let mut entries = self.entries_for_update(live, new);
+        // An object that has lost its managers stays without them until somebody applies to it.
+        if live.is_null() || !entries.0.is_empty() {
+            let live = if live.is_null() { self.schema.zero() } else { live };
+            self.record_update(&mut entries, self.name, live, new);
+        }
+        entries.write_to(new);
+    }
 
     /// Merges an applied configuration, as it was sent, into `live`. The result has its managed
     /// fields, and has yet to go through [`Schema::decode_applied`] and be given defaults.
-    pub fn apply(&self, _live: &Json, config: &Json, _force: bool) -> Result<Json, Error> {
-        Ok(config.clone())
+    pub fn apply(&self, live: &Json, config: &Json, force: bool) -> Result<Json, Error> {
+        let config = with_whole_numbers(config);
+        self.check(live, &config)?;
+        let live = if live.is_null() { self.schema.zero() } else { live };
+        let mut others = self.entries_for_apply(live);
+        let owner = self.owner(self.name, Operation::Apply);
+        let (before, time) = others.take(&owner).map(|it| (it.fields, it.time)).unwrap_or_default();
+
+        let fields = self.without_reset(compare::fields_of(self.schema, &config));
+        let mut merged = merge::merge(self.schema, live, &config);
+        if !set::difference(&before, &fields).is_null() {
+            let owned =
+                others.0.iter().fold(fields.clone(), |all, it| set::union(&all, &it.fields));
+            merged = merge::prune(self.schema, &merged, &before, &owned);
+        }
+
+        let changes = self.changes(live, &merged);
+        let is_kubectl = self.name == last_applied::MANAGER;
+        if !force {
+            let free =
+                if is_kubectl { last_applied::fields(self.schema, live) } else { Json::Null };
+            conflict::refuse_conflicts(&others, &set::difference(&changes.written, &free))?;
+        }
+        others.disown(&changes.written);
+        others.disown(&changes.removed);
+        let time = if merged == *live { time } else { self.time() };
+        others.0.push(Entry::new(owner, time, reset::without_bookkeeping(&fields)));
+        others.write_to(&mut merged);
+        if is_kubectl {
+            last_applied::refresh(&mut merged, &config);
+        }
+        Ok(merged)
+    }
+
+    /// Refuses a configuration that cannot be merged.
+    fn check(&self, live: &Json, config: &Json) -> Result<(), Error> {
+        let refusal = |message| Err(Error::new(400, "BadRequest", message));
+        let (group, version) = split_api_version(config["apiVersion"].str());
+        let type_name = || format!("{group}/{version}, Kind={}", config["kind"].str());
+        let kind = live["kind"].as_str().unwrap_or(self.schema.struct_name());
+        if config["apiVersion"] != self.api_version.as_str()
+            || !kind.is_empty() && config["kind"] != kind
+        {
+            return refusal(format!("invalid object type: {}", type_name()));
+        }
+        let metadata = &config["metadata"];
+        if metadata["managedFields"].as_list().is_some() {
+            return refusal("metadata.managedFields must be nil".into());
+        }
+        check::check(self.schema, config).map_err(|cause| {
+            let object = format!(
+                "{}/{}; {}",
+                metadata["namespace"].str(),
+                metadata["name"].str(),
+                type_name()
+            );
+            Error::new(500, "", format!("failed to create typed patch object ({object}): {cause}"))
+        })
+    }
+
+    /// A write to the object itself may replace the entries, or clear them with `[{}]`.
+    fn entries_for_update(&self, live: &Json, new: &Json) -> Entries {
+        let sent = &new["metadata"]["managedFields"];
+        if !self.subresource.is_empty()
+            || sent.items().is_empty()
+            || *sent == live["metadata"]["managedFields"]
+        {
+            return Entries::of(live);
+        }
+        if matches!(sent.items(), [entry] if entry.entries().is_empty()) {
+            return Entries::default();
+        }
+        let Some(mut entries) = Entries::sent(sent) else { return Entries::of(live) };
+        let is_served = |entry: &Entry| {
+            Schema::built_in(&entry.owner.api_version, self.schema.struct_name()).is_some()
+        };
+        entries.0.retain(|entry| self.schema.is_custom() || is_served(entry));
+        self.reconcile(&mut entries);
+        entries
+    }
+
+    fn entries_for_apply(&self, live: &Json) -> Entries {
+        let mut entries = Entries::of(live);
+        if entries.0.is_empty() {
+            self.record_update(&mut entries, "before-first-apply", self.schema.zero(), live);
+        } else if self.schema.is_custom() {
+            // The definition may have changed since the entries were written.
+            self.reconcile(&mut entries);
+        }
+        entries
+    }
+
+    fn reconcile(&self, entries: &mut Entries) {
+        for entry in &mut entries.0 {
+            entry.fields = merge::reconcile(self.schema, &entry.fields);
+        }
+    }
+
+    fn record_update(&self, entries: &mut Entries, name: &str, old: &Json, new: &Json) {
+        let changes = self.changes(old, new);
+        let written = reset::without_bookkeeping(&changes.written);
+        entries.disown(&changes.removed);
+        if !written.is_null() {
+            let owner = self.owner(name, Operation::Update);
+            let before = entries.take(&owner).map(|entry| entry.fields).unwrap_or_default();
+            entries.disown(&written);
+            entries.0.push(Entry::new(owner, self.time(), set::union(&before, &written)));
+        }
+        entries.drop_empty();
+        entries.cap();
+    }
+
+    fn changes(&self, old: &Json, new: &Json) -> Changes {
+        let Changes { written, removed } = compare::compare(self.schema, old, new);
+        Changes { written: self.without_reset(written), removed: self.without_reset(removed) }
+    }
+
+    fn owner(&self, name: &str, operation: Operation) -> Owner {
+        Owner {
+            name: if name.is_empty() { "unknown" } else { name }.into(),
+            operation,
+            api_version: self.api_version.clone(),
+            subresource: self.subresource.clone(),
+        }
+    }
+
+    fn time(&self) -> Text {
+        Json::from(self.now).text()
     }
 }
 
 /// Takes back new times in the managed fields if nothing else differs from `live`. For every update,
 /// patch and apply, after admission and the kind's own preparation, just before it is stored.
-pub fn keep_times_if_unchanged(_live: &Json, _new: &mut Json) {}
-
-/// The managed fields of the `Scale` of `parent`, whose replicas are at the path `replicas`.
-pub fn of_scale(_parent: &Json, _replicas: &[&str]) -> Json {
-    Json::Null
+///
+/// A new time can also move an entry down the list. That does count as a change, so an apply that
+/// never quite matches what is stored, say by an empty list, can write again and again.
+pub fn keep_times_if_unchanged(live: &Json, new: &mut Json) {
+    let (before, after) = (&live["metadata"]["managedFields"], &new["metadata"]["managedFields"]);
+    let same_but_time = |(a, b)| equal_except(a, b, &["time"]);
+    if !before.shares(after)
+        && equal_except(live, new, &["metadata"])
+        && equal_except(&live["metadata"], &new["metadata"], &["managedFields", "resourceVersion"])
+        && before.items().len() == after.items().len()
+        && before.items().iter().zip(after.items()).all(same_but_time)
+    {
+        new["metadata"].set("managedFields", before);
+    }
 }
 
-/// Carries the managed fields of a written `scale` over to its `parent`.
-pub fn adopt_scale(_parent: &mut Json, _replicas: &[&str], _scale: &Json) {}
+fn equal_except(a: &Json, b: &Json, keys: &[&str]) -> bool {
+    let counts = |(key, _): &&(Text, Json)| !keys.contains(&key.as_str());
+    a.entries().iter().filter(counts).eq(b.entries().iter().filter(counts))
+}

@@ -68,6 +68,6 @@ fn read_subresource(line: Line) -> Subresource {
     Subresource { name, group, version, kind, verbs: line.list("verbs").collect() }
 }
 
-pub(super) fn split_api_version(api_version: &str) -> (&str, &str) {
+pub fn split_api_version(api_version: &str) -> (&str, &str) {
     api_version.split_once('/').unwrap_or(("", api_version))
 }

@@ -235,13 +235,9 @@ pub(super) fn written_time(shape: Shape, time: Timestamp) -> Json {
 
 fn mismatch(schema: &Schema, value: &Json, path: &Path<'_>) -> String {
     let is_integer = matches!(schema.shape, Shape::Int32 | Shape::Int64 | Shape::IntOrString);
-    let found = match value {
-        Json::Int(_) | Json::Float(_) if is_integer => &format!("number {value}"),
-        Json::Int(_) | Json::Float(_) => "number",
-        Json::Bool(_) => "bool",
-        Json::Str(_) => "string",
-        Json::List(_) => "array",
-        Json::Map(_) | Json::Null => "object",
+    let found = match json_type(value) {
+        "number" if is_integer => &format!("number {value}"),
+        found => found,
     };
     let own_name = match path {
         Path::Field { field, .. } => field.go.line.value("go"),
@@ -250,4 +246,14 @@ fn mismatch(schema: &Schema, value: &Json, path: &Path<'_>) -> String {
     let wanted = own_name.map_or_else(|| schema.go_type(), str::to_owned);
     let place = path.in_go().map_or("value".into(), |place| format!("struct field {place}"));
     format!("json: cannot unmarshal {found} into Go {place} of type {wanted}")
+}
+
+pub(super) fn json_type(value: &Json) -> &'static str {
+    match value {
+        Json::Int(_) | Json::Float(_) => "number",
+        Json::Bool(_) => "bool",
+        Json::Str(_) => "string",
+        Json::List(_) => "array",
+        Json::Map(_) | Json::Null => "object",
+    }
 }

@@ -49,7 +49,7 @@ impl Schema {
             Shape::Int32 | Shape::Int64 | Shape::Number | Shape::IntOrString => Json::Int(0),
             Shape::String => "".into(),
             Shape::Quantity => "0".into(),
-            Shape::Object if self.element.is_none() || self.is_custom() => {
+            Shape::Object if self.element.is_none() || self.is_resource => {
                 let entry =
                     |field: &Field| Some((field.name.clone(), field.when_absent()?.clone()));
                 self.fields.iter().filter_map(entry).collect::<Map>().into()
@@ -59,7 +59,7 @@ impl Schema {
     }
 
     /// The name of a struct without its package, such as `PodSpec`.
-    pub(super) fn struct_name(&self) -> &'static str {
+    pub(in crate::api) fn struct_name(&self) -> &'static str {
         self.name.rsplit('.').next().unwrap_or_default()
     }
 

@@ -11,6 +11,7 @@ mod table;
 
 use std::sync::{Arc, LazyLock, OnceLock};
 
+pub(super) use built_in::split_api_version;
 pub use built_in::{BuiltIn, Subresource, built_ins};
 pub(super) use go::GoValue;
 
