@@ -32,7 +32,7 @@ pub enum PodMatch {
 }
 
 impl PodMatch {
-    fn matches(&self, pod: &Object, image: &str) -> bool {
+    pub(super) fn matches(&self, pod: &Object, image: &str) -> bool {
         match self {
             PodMatch::Image(wanted) => wanted == image,
             PodMatch::Pods { namespace, name, labels } => {

@@ -40,6 +40,10 @@ impl<N: Hash + Eq, M: Ord + Clone> Groups<N, M> {
         self.0.get(name).into_iter().flatten()
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn count(&self, name: &N) -> usize {
         self.0.get(name).map_or(0, BTreeSet::len)
     }
@@ -63,6 +67,7 @@ pub struct Index {
     pods_by_node: Groups<Text>,
     pods_by_label: Groups<Label>,
     pods_by_claim: Groups<Key>,
+    unbound_volumes: BTreeSet<Key>,
 }
 
 impl Index {
@@ -77,6 +82,12 @@ impl Index {
             if ADOPTABLE.contains(&key.kind) && object.controller().is_none() {
                 self.orphans.set((key.kind, key.namespace.clone()), key, present);
             }
+        }
+        if key.kind == KindId::PERSISTENT_VOLUME {
+            match change.new.as_ref().filter(|volume| volume["status"]["phase"] != "Bound") {
+                Some(_) => self.unbound_volumes.insert(key.clone()),
+                None => self.unbound_volumes.remove(key),
+            };
         }
         if key.kind != KindId::POD {
             return;
@@ -116,6 +127,10 @@ impl Index {
         self.pods_by_claim.get(claim)
     }
 
+    pub fn unbound_volumes(&self) -> impl Iterator<Item = &Key> {
+        self.unbound_volumes.iter()
+    }
+
     /// The fewest pods among which are all that `selector` selects, unless that takes a scan.
     pub fn pods_that_may_match(&self, selector: &Json) -> Option<impl Iterator<Item = &Key>> {
         let narrowest = self.narrowest(selector)?;
@@ -125,7 +140,7 @@ impl Index {
     }
 
     /// Labels of which each pod that `selector` selects has one, and few other pods have any.
-    pub fn narrowest(&self, selector: &Json) -> Option<Vec<Label>> {
+    fn narrowest(&self, selector: &Json) -> Option<Vec<Label>> {
         let exact = labels(&selector["matchLabels"]).map(|label| vec![label]);
         let among =
             selector["matchExpressions"].items().iter().filter(|test| test["operator"] == "In");

@@ -6,20 +6,30 @@
 mod actor;
 mod behaviour;
 mod conditions;
+mod furnish;
+mod garbage;
 mod index;
+mod kubelet;
+mod namespaces;
+mod nodes;
 mod placement;
 mod pods;
 mod queue;
+mod resources;
+mod scheduler;
+mod volumes;
 mod writes;
 
 use jiff::Timestamp;
 
-use crate::api::{Change, Server};
+use crate::api::{Change, KindId, Server};
 use actor::{Actor, Turn};
 pub use behaviour::{Behaviour, Behaviours, PodMatch};
+pub use furnish::furnish;
 use index::Index;
-use queue::Agenda;
+pub use kubelet::node::node_manifest;
 pub use queue::Move;
+use queue::{Agenda, Queue};
 
 pub struct Cluster {
     actors: Vec<Box<dyn Actor>>,
@@ -31,28 +41,42 @@ pub struct Cluster {
 impl Cluster {
     /// A cluster that takes over what `server` already holds.
     pub fn new(server: &Server) -> Cluster {
-        let actors: Vec<Box<dyn Actor>> = vec![];
-        let mut cluster = Cluster {
-            actors,
-            agenda: Agenda::default(),
-            index: Index::default(),
-            behaviours: Behaviours::default(),
-        };
+        let actors: Vec<Box<dyn Actor>> = vec![
+            Box::<kubelet::Kubelet>::default(),
+            Box::<scheduler::Scheduler>::default(),
+            Box::<garbage::Collector>::default(),
+            Box::<namespaces::Namespaces>::default(),
+            Box::<volumes::Volumes>::default(),
+            Box::<nodes::Lifecycle>::default(),
+            Box::<nodes::TaintEviction>::default(),
+            Box::<nodes::PodCollector>::default(),
+        ];
+        Cluster::of(actors, server)
+    }
+
+    /// Only the kubelets, for a server whose controllers and scheduler run elsewhere.
+    pub fn of_kubelets(server: &Server) -> Cluster {
+        Cluster::of(vec![Box::<kubelet::Kubelet>::default()], server)
+    }
+
+    fn of(actors: Vec<Box<dyn Actor>>, server: &Server) -> Cluster {
+        let (agenda, index, behaviours) = Default::default();
+        let mut cluster = Cluster { actors, agenda, index, behaviours };
         for object in server.objects() {
-            let new = Some(object.clone());
-            cluster.observe(
-                server,
-                &Change { revision: object.revision(), writer: "".into(), old: None, new },
-            );
+            let (revision, new) = (object.revision(), Some(object.clone()));
+            cluster.observe(server, &Change { revision, writer: "".into(), old: None, new });
         }
         cluster
     }
 
     /// Must see each change once, in order, before the next move.
     pub fn observe(&mut self, server: &Server, change: &Change) {
+        if change.key().kind == KindId::EVENT && change.new.is_some() {
+            return;
+        }
         self.index.observe(change);
-        for (index, actor) in self.actors.iter_mut().enumerate() {
-            actor.observe(change, server, &mut self.agenda.queue(index));
+        for (number, actor) in self.actors.iter_mut().enumerate() {
+            actor.observe(change, server, &mut self.agenda.queue(number, &self.index));
         }
     }
 
@@ -75,11 +99,10 @@ impl Cluster {
     pub fn make(&mut self, next: &Move, server: &mut Server, pick: &mut dyn FnMut(usize) -> usize) {
         self.agenda.begin(next);
         let actor = &mut self.actors[next.actor];
-        let queue = self.agenda.queue(next.actor);
         let mut turn = Turn {
             name: actor.name(),
             server,
-            queue,
+            queue: self.agenda.queue(next.actor, &self.index),
             index: &self.index,
             behaviours: &self.behaviours,
             pick,
@@ -92,27 +115,37 @@ impl Cluster {
 
     /// From now on the pods that match behave so, those that are running too.
     pub fn behave(&mut self, server: &Server, pods: PodMatch, behaviour: Behaviour) {
-        let _ = server;
+        let concerned = server.list(KindId::POD, "").filter(|pod| {
+            pods::occupies_node(pod)
+                && pods::containers(pod)
+                    .any(|container| pods.matches(pod, container["image"].str()))
+        });
+        if let Some(mut queue) = self.queue_of(kubelet::NAME) {
+            concerned.for_each(|pod| queue.add(pod.key().clone()));
+        }
         self.behaviours.set(pods, behaviour);
     }
 
     /// The kubelet of the node `name` stops answering.
     pub fn lose_node(&mut self, server: &Server, name: &str) {
         self.behaviours.lose(name, server.now());
+        if let Some(mut queue) = self.queue_of(nodes::LIFECYCLE) {
+            queue.add(pods::node_key(name));
+        }
     }
 
     /// The kubelet of a lost node answers again.
-    pub fn recover_node(&mut self, _server: &Server, name: &str) {
+    pub fn recover_node(&mut self, server: &Server, name: &str) {
         self.behaviours.recover(name);
+        if let Some((node, mut queue)) =
+            server.get(&pods::node_key(name)).zip(self.queue_of(kubelet::NAME))
+        {
+            queue.add(node.key().clone());
+        }
     }
-}
 
-/// A ready node with room to spare.
-pub fn node_manifest(name: &str) -> crate::json::Json {
-    map! {"apiVersion" => "v1", "kind" => "Node", "metadata" => map! {"name" => name}}
-}
-
-/// Adds what a working cluster has and a bare API server lacks: `nodes` nodes, a default storage class.
-pub fn furnish(server: &mut Server, nodes: usize) {
-    let _ = (server, nodes);
+    fn queue_of(&mut self, name: &str) -> Option<Queue<'_>> {
+        let number = self.actors.iter().position(|actor| actor.name() == name)?;
+        Some(self.agenda.queue(number, &self.index))
+    }
 }

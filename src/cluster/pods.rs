@@ -71,3 +71,17 @@ pub fn claim_of(pod: &Object, volume: &Json) -> Option<Key> {
     };
     Some(Key::new(KindId::PERSISTENT_VOLUME_CLAIM, pod.namespace().clone(), name))
 }
+
+/// What the kubelet has reported of a container of `pod`, or `Null`.
+pub fn container_status<'a>(pod: &'a Json, container: &Json) -> &'a Json {
+    let name = container["name"].str();
+    match pod["status"]["containerStatuses"].find("name", name) {
+        Json::Null => pod["status"]["initContainerStatuses"].find("name", name),
+        status => status,
+    }
+}
+
+/// Whether the pod takes up room on a node.
+pub fn occupies_node(pod: &Json) -> bool {
+    !node_name(pod).is_empty() && !is_finished(pod)
+}

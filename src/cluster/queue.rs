@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, VecDeque};
 use jiff::{SignedDuration, Timestamp};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::index::Index;
 use crate::api::Key;
 
 /// The backoff of client-go's work queues.
@@ -30,8 +31,8 @@ pub struct Agenda {
 }
 
 impl Agenda {
-    pub fn queue(&mut self, actor: usize) -> Queue<'_> {
-        Queue { agenda: self, actor }
+    pub fn queue<'a>(&'a mut self, actor: usize, index: &'a Index) -> Queue<'a> {
+        Queue { agenda: self, actor, index }
     }
 
     pub fn pop(&mut self, now: Timestamp) -> Option<Move> {
@@ -57,8 +58,19 @@ impl Agenda {
         if retry {
             let wait = waited.map_or(FIRST_RETRY, |waited| LONGEST_RETRY.min(waited * 2));
             self.backoffs.insert(made.clone(), wait);
-            self.queue(made.actor).add_at(made.key.clone(), now + wait);
+            self.push_at(made.clone(), now + wait);
         }
+    }
+
+    fn push_at(&mut self, next: Move, at: Timestamp) {
+        if let Some(&set) = self.timer_of.get(&next) {
+            if set <= at {
+                return;
+            }
+            self.timers.remove(&(set, next.clone()));
+        }
+        self.timer_of.insert(next.clone(), at);
+        self.timers.insert((at, next));
     }
 
     fn push(&mut self, next: Move) {
@@ -72,6 +84,8 @@ impl Agenda {
 pub struct Queue<'a> {
     agenda: &'a mut Agenda,
     actor: usize,
+    /// For finding the keys that a change concerns. It has seen that change already.
+    pub index: &'a Index,
 }
 
 impl Queue<'_> {
@@ -81,15 +95,11 @@ impl Queue<'_> {
 
     /// Queues `key` at a later time. Of two timers for one key the earlier stands, as in client-go.
     pub fn add_at(&mut self, key: Key, at: Timestamp) {
-        let next = Move { actor: self.actor, key };
-        if let Some(&set) = self.agenda.timer_of.get(&next) {
-            if set <= at {
-                return;
-            }
-            self.agenda.timers.remove(&(set, next.clone()));
-        }
-        self.agenda.timer_of.insert(next.clone(), at);
-        self.agenda.timers.insert((at, next));
+        self.agenda.push_at(Move { actor: self.actor, key }, at);
+    }
+
+    pub fn add_pods_on(&mut self, node: &str) {
+        self.index.pods_on(node).for_each(|pod| self.add(pod.clone()));
     }
 
     /// Drops the timer of `key`, if it has one.

@@ -21,6 +21,14 @@ impl Turn<'_> {
         Request::new(Text::new_static(self.name), verb, key)
     }
 
+    /// Makes the writes of `work` in the name of another part of the cluster.
+    pub fn on_behalf_of<T>(&mut self, name: &'static str, work: impl FnOnce(&mut Self) -> T) -> T {
+        let own = std::mem::replace(&mut self.name, name);
+        let result = work(self);
+        self.name = own;
+        result
+    }
+
     pub fn call(&mut self, request: &Request) -> Result<Answer, Error> {
         let answer = self.server.call(request);
         self.retry |=
