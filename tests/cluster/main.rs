@@ -1,0 +1,8 @@
+//! What the cluster does with objects, in process and under virtual time.
+
+mod deletion;
+mod kubelet;
+mod nodes;
+mod scheduler;
+mod volumes;
+mod world;
