@@ -2,6 +2,10 @@
 //!
 //! They are ordinary kube-rs code and know nothing of the simulator.
 
+mod clickhouse;
+mod cloneset;
+mod common;
+
 use futures::future::BoxFuture;
 
 /// A reference controller, and what it needs to run.
@@ -18,5 +22,5 @@ pub struct Operator {
 
 /// Every reference controller.
 pub fn all() -> Vec<Operator> {
-    Vec::new()
+    vec![cloneset::OPERATOR, clickhouse::OPERATOR]
 }
