@@ -5,6 +5,7 @@
 mod clickhouse;
 mod cloneset;
 mod common;
+mod kubeblocks;
 
 use futures::future::BoxFuture;
 
@@ -22,5 +23,5 @@ pub struct Operator {
 
 /// Every reference controller.
 pub fn all() -> Vec<Operator> {
-    vec![cloneset::OPERATOR, clickhouse::OPERATOR]
+    vec![cloneset::OPERATOR, kubeblocks::OPERATOR, clickhouse::OPERATOR]
 }
