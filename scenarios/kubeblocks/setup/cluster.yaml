@@ -1,0 +1,6 @@
+apiVersion: apps.kubeblocks.io/v1
+kind: Cluster
+metadata: {name: db}
+spec:
+  componentSpecs:
+    - {name: mysql, componentDef: mysql, replicas: 2}
