@@ -1,27 +1,42 @@
 //! The API server, as a synchronous state machine: a request goes in, and an answer and changes
 //! come out. Time and randomness are handed in.
 
+mod call;
+mod condition;
+mod crd;
+mod delete;
 mod error;
 mod field;
 pub mod fields;
 mod kind;
 mod kinds;
+mod limits;
 pub mod names;
 mod object;
+mod patch;
+mod pods;
 mod quantity;
+mod read;
+mod registry;
 mod request;
+mod resource;
+mod scale;
 pub mod schema;
 mod selector;
 mod server;
+mod store;
 mod watch;
 mod wire;
+mod write;
 
-pub use error::{Cause, Error};
+pub use error::{Cause, Error, Subject};
 pub use field::{Causes, Field};
-pub use kind::{Kind, KindId};
+pub use kind::{Kind, KindId, Version};
+pub use limits::BODY_BYTES_MAX;
 pub use object::{Change, Key, Object, Revision};
+pub use patch::{json_patch, merge_patch};
 pub use quantity::{Quantity, QuantityError};
-pub use request::{Answer, Options, PatchType, Propagation, Request, Verb};
+pub use request::{Answer, Freshness, Options, PatchType, Propagation, Request, Rest, Verb};
 pub use selector::{FieldSelector, LabelSelector};
 pub use server::Server;
 pub use watch::{EventType, Watch, WatchEvent};

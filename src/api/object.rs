@@ -33,7 +33,34 @@ struct Version {
     key: Key,
     revision: Revision,
     json: Json,
-    encoded: OnceLock<Bytes>,
+    encoded: OnceLock<Encoding>,
+}
+
+/// JSON text that begins with `apiVersion` and `kind`, so that a list can leave them out.
+#[derive(Debug)]
+struct Encoding {
+    text: Bytes,
+    type_length: usize,
+}
+
+impl Encoding {
+    fn of(json: &Json) -> Encoding {
+        let mut text = Vec::with_capacity(1024);
+        let mut write = |type_fields: bool| {
+            let is_type = |key: &Text| key == "apiVersion" || key == "kind";
+            for (key, value) in json.entries().iter().filter(|it| is_type(&it.0) == type_fields) {
+                text.push(if text.is_empty() { b'{' } else { b',' });
+                serde_json::to_writer(&mut text, key.as_str()).expect("a vector takes any text");
+                text.push(b':');
+                serde_json::to_writer(&mut text, value).expect("a vector takes any text");
+            }
+            text.len()
+        };
+        let type_length = write(true) + 1;
+        write(false);
+        text.push(b'}');
+        Encoding { text: text.into_boxed_slice().into(), type_length }
+    }
 }
 
 impl Object {
@@ -83,7 +110,33 @@ impl Object {
 
     /// The object as JSON text, which is written once however many read it.
     pub fn encoded(&self) -> &Bytes {
-        self.0.encoded.get_or_init(|| self.0.json.to_vec().into())
+        &self.encoding().text
+    }
+
+    /// The text that follows `{` in a list of a built-in kind, whose items do not name their type.
+    pub(super) fn encoded_untyped(&self) -> &[u8] {
+        let encoding = self.encoding();
+        &encoding.text[encoding.type_length..]
+    }
+
+    fn encoding(&self) -> &Encoding {
+        self.0.encoded.get_or_init(|| Encoding::of(&self.0.json))
+    }
+
+    /// The same object with other content, as another version of its kind shows it.
+    pub(super) fn showing(&self, json: Json) -> Object {
+        Object::new(self.key().clone(), self.revision(), json)
+    }
+
+    /// The same content at another revision.
+    pub(super) fn at(&self, revision: Revision) -> Object {
+        Object::stamped(self.key().clone(), revision, self.json().clone())
+    }
+
+    /// An object whose `resourceVersion` is set to `revision`.
+    pub(super) fn stamped(key: Key, revision: Revision, mut json: Json) -> Object {
+        json["metadata"]["resourceVersion"] = smol_str::format_smolstr!("{revision}").into();
+        Object::new(key, revision, json)
     }
 }
 

@@ -55,7 +55,7 @@ pub struct Request {
     pub verb: Verb,
     /// The name is empty for a collection and for a create; the namespace, for all namespaces.
     pub key: Key,
-    /// Empty for the stored version.
+    /// A version's name or a whole `apiVersion`. Empty for the stored version.
     pub version: Text,
     /// Such as `status`; empty for the object itself.
     pub subresource: Text,
@@ -73,12 +73,38 @@ pub struct Options {
     pub dry_run: bool,
     /// Refuses unknown fields, as `fieldValidation=Strict` does.
     pub strict: bool,
+    /// Drops unknown fields without a warning, as `fieldValidation=Ignore` does.
+    pub lenient: bool,
     pub labels: LabelSelector,
     pub fields: FieldSelector,
     pub propagation: Option<Propagation>,
     pub grace_period_seconds: Option<i64>,
     pub precondition_uid: Option<Text>,
     pub precondition_version: Option<Text>,
+    /// Answers 202 while the object stays, as the old `orphanDependents=false` does.
+    pub reports_pending: bool,
+    /// The state that a read accepts.
+    pub freshness: Freshness,
+    /// The most items in one page of a list.
+    pub limit: Option<usize>,
+    /// Where the page before this one ended.
+    pub continue_token: Option<Text>,
+    pub timeout_seconds: Option<i64>,
+    pub allow_bookmarks: bool,
+    pub send_initial_events: Option<bool>,
+}
+
+/// What `resourceVersion` and `resourceVersionMatch` ask of a read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Freshness {
+    /// A consistent read.
+    #[default]
+    Latest,
+    /// `resourceVersion=0`: whatever the server has, however stale.
+    Any,
+    /// For a watch, the revision to start after.
+    NotOlderThan(Revision),
+    Exactly(Revision),
 }
 
 impl Request {
@@ -106,22 +132,43 @@ impl Request {
 #[derive(Clone, Debug)]
 pub enum Answer {
     /// The object as read or written. `created` makes the code 201.
-    Object {
-        object: Object,
-        created: bool,
-    },
+    Object { object: Object, created: bool },
     List {
         items: Vec<Object>,
         revision: Revision,
+        /// Set if a limit cut the list short.
+        rest: Option<Rest>,
     },
     /// Anything that is not a stored object, such as a `Status` or a `Scale`.
-    Other {
-        code: u16,
-        body: Json,
-    },
+    Other { code: u16, body: Json },
+}
+
+/// What follows one page of a list.
+#[derive(Clone, Debug)]
+pub struct Rest {
+    pub continue_token: String,
+    /// Unknown when there is a selector.
+    pub count: Option<usize>,
 }
 
 impl Answer {
+    pub(super) fn of(object: Object) -> Answer {
+        Answer::Object { object, created: false }
+    }
+
+    /// A `Status` that reports success.
+    pub(super) fn success(code: u16, details: Json) -> Answer {
+        let body = map! {
+            "apiVersion" => "v1",
+            "kind" => "Status",
+            "metadata" => map! {},
+            "status" => "Success",
+            "code" => (code != 200).then_some(code),
+            "details" => details,
+        };
+        Answer::Other { code, body }
+    }
+
     pub fn object(&self) -> Option<&Object> {
         match self {
             Answer::Object { object, .. } => Some(object),

@@ -1,0 +1,105 @@
+//! The form of an answer, as the `Accept` header asks for it.
+
+use bytes::Bytes;
+
+use super::body::PROTOBUF;
+use crate::api::resource::Resource;
+use crate::api::{Error, Object, Rest, Revision, Server, Verb};
+use crate::json::Json;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Whole,
+    /// `PartialObjectMetadata`.
+    Metadata,
+}
+
+impl Format {
+    /// The first of the accepted types that this server can give. It answers in JSON alone, which
+    /// clients that prefer protobuf accept too.
+    pub fn negotiate(accept: &str, verb: Verb) -> Result<Format, Error> {
+        if accept.is_empty() {
+            return Ok(Format::Whole);
+        }
+        let is_list = matches!(verb, Verb::List | Verb::DeleteCollection);
+        for choice in accept.split(',') {
+            let mut parts = choice.split(';').map(str::trim);
+            if !matches!(parts.next(), Some("application/json" | "application/*" | "*/*")) {
+                continue;
+            }
+            match parts.find_map(|part| part.strip_prefix("as=")) {
+                None => return Ok(Format::Whole),
+                Some("PartialObjectMetadata") if !is_list => return Ok(Format::Metadata),
+                Some("PartialObjectMetadataList") if is_list => return Ok(Format::Metadata),
+                Some(_) => {}
+            }
+        }
+        if let Some(lacking) =
+            [PROTOBUF, "application/yaml"].iter().find(|it| accept.contains(**it))
+        {
+            return Err(Error::unsupported(format_args!("answers in {lacking}; accept JSON too")));
+        }
+        let message = "only the following media types are accepted: application/json";
+        Err(Error::new(406, "NotAcceptable", message))
+    }
+
+    pub fn object(self, _server: &Server, _resource: &Resource, object: &Object) -> Bytes {
+        match self {
+            Format::Whole => object.encoded().clone(),
+            Format::Metadata => partial(object).to_vec().into(),
+        }
+    }
+
+    pub fn list(
+        self,
+        _server: &Server,
+        resource: &Resource,
+        items: &[Object],
+        revision: Revision,
+        rest: Option<&Rest>,
+    ) -> Bytes {
+        let mut metadata = map! {
+            "resourceVersion" => revision.to_string(),
+            "continue" => rest.map(|rest| rest.continue_token.as_str()),
+            "remainingItemCount" => rest.and_then(|rest| rest.count),
+        };
+        match self {
+            Format::Whole => {
+                if resource.kind.is_custom() && rest.is_none() {
+                    metadata.set("continue", "");
+                }
+                whole_list(resource, items, metadata)
+            }
+            Format::Metadata => {
+                let mut list = map! {
+                    "apiVersion" => "meta.k8s.io/v1",
+                    "kind" => "PartialObjectMetadataList",
+                    "metadata" => metadata,
+                };
+                let items = (!items.is_empty()).then(|| Json::from_iter(items.iter().map(partial)));
+                list["items"] = items.into();
+                list.to_vec().into()
+            }
+        }
+    }
+}
+
+fn partial(object: &Object) -> Json {
+    map! {"apiVersion" => "meta.k8s.io/v1", "kind" => "PartialObjectMetadata", "metadata" => &object["metadata"]}
+}
+
+/// Puts a list together from the texts that its items already have.
+fn whole_list(resource: &Resource, items: &[Object], metadata: Json) -> Bytes {
+    let Resource { kind, version } = resource;
+    let head = map! {"apiVersion" => &version.api_version, "kind" => &kind.list_name, "metadata" => metadata};
+    let mut text = head.to_vec();
+    text.pop();
+    text.reserve(items.iter().map(|item| item.encoded().len() + 1).sum::<usize>() + 16);
+    text.extend(b",\"items\":[");
+    for (index, item) in items.iter().enumerate() {
+        text.extend(if index == 0 { "{" } else { ",{" }.bytes());
+        text.extend(if kind.is_custom() { &item.encoded()[1..] } else { item.encoded_untyped() });
+    }
+    text.extend(b"]}");
+    text.into()
+}
