@@ -171,7 +171,8 @@ impl Call<'_> {
     }
 
     fn circumstances<'a>(&'a self, old: Option<&'a Json>, subresource: &'a str) -> Write<'a> {
-        Write { server: self.server, kind: &self.resource.kind, subresource, old }
+        let api_version = &self.resource.version.api_version;
+        Write { server: self.server, kind: &self.resource.kind, api_version, subresource, old }
     }
 }
 
