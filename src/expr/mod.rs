@@ -19,6 +19,7 @@ use std::sync::Arc;
 use crate::json::Text;
 use evaluate::Evaluator;
 pub use explain::Narrator;
+pub use parse::is_free_name;
 pub use pattern::Pattern;
 pub use syntax::{Access, Call, Function, Loop, Macro, Node, Operator};
 pub use value::{Form, Shape, Value};

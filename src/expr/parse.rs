@@ -30,6 +30,9 @@ const TYPES: [&str; 11] = [
     "uint",
 ];
 
+const RESERVED: &str = "true false null in as break const continue else for function if import \
+                        let loop package namespace return var void while";
+
 /// The macros that the parser leaves as calls, and how many variables each binds.
 const MACROS: [(&str, Macro, usize); 10] = [
     ("all", Macro::All, 2),
@@ -59,6 +62,11 @@ pub(super) fn parse(source: &str, provided: &[&str]) -> Result<Node, String> {
         let thread = thread.spawn_scoped(scope, work).map_err(|error| error.to_string())?;
         thread.join().unwrap_or_else(|_| Err("Syntax error".into()))
     })
+}
+
+/// Whether `name` is neither a keyword nor a type, and so can be a variable.
+pub fn is_free_name(name: &str) -> bool {
+    RESERVED.split(' ').chain(TYPES).all(|taken| taken != name)
 }
 
 fn describe(error: &cel::ParseError) -> String {
@@ -296,8 +304,6 @@ fn appended(step: &IdedExpr) -> Option<&IdedExpr> {
 
 /// Undoes the escapes by which Kubernetes makes an identifier of any property's name.
 fn unescape(name: &str) -> Text {
-    const RESERVED: &str = "true false null in as break const continue else for function if import \
-                            let loop package namespace return var void while";
     let keyword = name.strip_prefix("__").and_then(|rest| rest.strip_suffix("__"));
     match keyword.filter(|keyword| RESERVED.split(' ').any(|word| word == *keyword)) {
         Some(keyword) => keyword.into(),

@@ -130,6 +130,10 @@ impl<'a> Value<'a> {
         Value::Optional(value.map(Rc::new))
     }
 
+    pub fn timestamp(time: jiff::Timestamp) -> Value<'a> {
+        library::timestamp(&time.to_string()).unwrap_or(Value::Null)
+    }
+
     pub fn as_str(&self) -> Option<&str> {
         match self {
             Value::Str(text) => Some(text),

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::{Action, Condition, InputError, Place, Target};
+use super::source::Source;
+use super::{Action, Condition, InputError, Place, Target, check, reader, text};
 use crate::api::Server;
 use crate::cluster::{Behaviour, PodMatch};
 use crate::json::Text;
@@ -34,27 +35,34 @@ pub struct Scenario {
     pub waive: Vec<(Text, Text, Place)>,
 }
 
-#[allow(unused_variables)]
 impl Scenario {
     /// Reads a file: one scenario, or one for each row of its parameter table.
     pub fn load(path: &Path) -> Result<Vec<Scenario>, InputError> {
-        todo!()
+        Scenario::parse(&text::read(path, &Place::file(path))?, path)
     }
 
     /// As [`Scenario::load`], for text that stands at `path`.
     pub fn parse(text: &str, path: &Path) -> Result<Vec<Scenario>, InputError> {
-        todo!()
+        reader::read(Source::new(text, path))
     }
 
     /// The scenario files at or below `path`, sorted. Files that are only there to be included,
     /// and saved findings, are left out.
     pub fn find(path: &Path) -> Result<Vec<PathBuf>, InputError> {
-        todo!()
+        let mut paths = text::files(path, &["ron"], &Place::file(path))?;
+        // A file that cannot be read stays in, so that loading it says why.
+        paths.retain(|path| {
+            let text = text::read(path, &Place::default()).unwrap_or_default();
+            !matches!(Source::new(&text, path).opening().0, "Setup" | "Finding")
+        });
+        Ok(paths)
     }
 
-    /// Refuses kinds and fields that neither `server` nor a definition among the manifests has.
+    /// Refuses kinds and fields that neither `server` nor a definition among the manifests has,
+    /// and steps that name an unknown controller or node. `server` must have its nodes, and the
+    /// definitions that the controllers bring or install.
     pub fn check(&self, server: &Server) -> Result<(), InputError> {
-        todo!()
+        check::check(self, server)
     }
 }
 
@@ -114,6 +122,14 @@ pub struct Settling {
     pub ignore: Vec<(Target, String)>,
     /// Controllers whose writes never stop, and so do not unsettle.
     pub standing: Vec<Text>,
+    pub(super) places: Places,
+}
+
+/// Where each entry of a [`Settling`] is written, as far as they come from a file.
+#[derive(Clone, Default)]
+pub(super) struct Places {
+    pub ignore: Vec<Place>,
+    pub standing: Vec<Place>,
 }
 
 impl Default for Settling {
@@ -125,6 +141,7 @@ impl Default for Settling {
             delay: Duration::from_secs(30),
             ignore: Vec::new(),
             standing: Vec::new(),
+            places: Places::default(),
         }
     }
 }
