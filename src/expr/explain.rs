@@ -124,7 +124,8 @@ impl<'a> Inquiry<'_, 'a> {
         match (parts.into_iter().find(|part| self.evaluator.value(part).is_err()), error) {
             (Some(part), _) => self.show(part),
             (None, Error::Missing { what, .. }) if matches!(node, Node::Loop(_)) => {
-                self.note(node, format!("`{what}` is missing"));
+                let what = self.narrator.describe(&Value::Str(what.clone()));
+                self.note(node, format!("missing, for want of {what}"));
             }
             (None, Error::Missing { .. }) => self.note(node, "missing".into()),
             (None, Error::Failed(_)) => self.note(node, "an error".into()),

@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::target::suggest_kind;
 use super::{FieldPath, InputError, Place, Target, export, manifest};
 use crate::api::{Key, Kind, PatchType, Propagation, Request, Server, Verb};
-use crate::expr::suggest;
 use crate::json::Json;
 
 const MANAGER: &str = "kubectl";
@@ -18,20 +18,36 @@ pub enum Action {
     /// The objects of a dump. Nothing else may write between the requests that load them.
     Restore(Arc<[(Json, Place)]>),
     /// A merge patch. Without a subresource, its `status` goes to the kind's own, if there is one.
-    Patch { target: Target, subresource: &'static str, patch: Json },
-    Set { target: Target, path: FieldPath, value: Json },
-    Delete { target: Target, propagation: Propagation, grace_seconds: Option<i64> },
+    Patch {
+        target: Target,
+        subresource: &'static str,
+        patch: Json,
+    },
+    Set {
+        target: Target,
+        path: FieldPath,
+        value: Json,
+    },
+    Delete {
+        target: Target,
+        propagation: Propagation,
+        grace_seconds: Option<i64>,
+    },
 }
 
 impl Action {
     /// The requests that do it, given what `server` holds now.
     pub fn requests(&self, server: &Server, writer: &str) -> Result<Vec<Request>, String> {
         match self {
-            Action::Apply(object) => Ok(vec![apply(server, writer, export::for_apply(server, object))?]),
+            Action::Apply(object) => {
+                Ok(vec![apply(server, writer, export::for_apply(server, object))?])
+            }
             Action::Restore(objects) => export::restore(server, writer, objects),
             Action::Patch { target, subresource, patch } => {
                 let patch = with_time(patch, server);
-                each(target, server, |key| Ok(patches(server, writer, key, subresource, patch.clone())))
+                each(target, server, |key| {
+                    Ok(patches(server, writer, key, subresource, patch.clone()))
+                })
             }
             Action::Set { target, path, value } => each(target, server, |key| {
                 let old = server.get(&key).map_or(&Json::Null, |object| object.json());
@@ -62,9 +78,18 @@ impl Action {
                 ("--cascade", "background") => propagation = Propagation::Background,
                 ("--cascade", "foreground") => propagation = Propagation::Foreground,
                 ("--cascade", "orphan") => propagation = Propagation::Orphan,
-                ("--cascade", _) => return Err("`--cascade` is `background`, `foreground` or `orphan`".into()),
+                ("--cascade", _) => {
+                    return Err("`--cascade` is `background`, `foreground` or `orphan`".into());
+                }
                 ("--now", _) => grace_seconds = Some(0),
-                _ => grace_seconds = Some(value.parse::<u32>().map_err(|_| "`--grace-period` needs whole seconds")?.into()),
+                _ => {
+                    grace_seconds = Some(
+                        value
+                            .parse::<u32>()
+                            .map_err(|_| "`--grace-period` needs whole seconds")?
+                            .into(),
+                    )
+                }
             }
         }
         Ok(Action::Delete { target, propagation, grace_seconds })
@@ -80,7 +105,9 @@ fn each(
     let kind = target.kind(server)?;
     let keys = match target.key(kind) {
         Some(key) => vec![key],
-        None => target.find_among(server, kind).into_iter().map(|object| object.key().clone()).collect(),
+        None => {
+            target.find_among(server, kind).into_iter().map(|object| object.key().clone()).collect()
+        }
     };
     Ok(keys.into_iter().map(requests).collect::<Result<Vec<_>, _>>()?.concat())
 }
@@ -90,11 +117,12 @@ pub(super) fn kind_of<'a>(server: &'a Server, object: &Json) -> Result<&'a Arc<K
     let (api_version, name) = (object["apiVersion"].str(), object["kind"].str());
     server.kind_of(api_version, name).ok_or_else(|| {
         let hint = match server.kinds().find(|kind| kind.name == name) {
-            Some(kind) if kind.group.is_empty() => format!("; it is served as `{}`", kind.version),
-            Some(kind) => format!("; it is served as `{}/{}`", kind.group, kind.version),
-            None => suggest(name, server.kinds().map(|kind| &kind.name)),
+            Some(kind) => format!(
+                "; it is served as `{}`",
+                kind.served("").unwrap_or(kind.stored()).api_version
+            ),
+            None => suggest_kind(name, server.kinds().map(|kind| &kind.name)),
         };
-        let hint = if hint.is_empty() { "; apply its CustomResourceDefinition first" } else { &hint };
         format!("no kind `{name}` in version `{api_version}`{hint}")
     })
 }
@@ -109,14 +137,20 @@ pub(super) fn apply(server: &Server, writer: &str, mut object: Json) -> Result<R
     let verb = if key.name.is_empty() { Verb::Create } else { Verb::Patch(PatchType::Apply) };
     let mut request = as_kubectl(writer, verb, key);
     request.options.force = verb != Verb::Create;
-    request.version = object["apiVersion"].str().rsplit('/').next().unwrap_or_default().into();
+    request.version = object["apiVersion"].text();
     Ok(request.body(object))
 }
 
 /// A merge patch, in two parts if its `status` has a subresource to go to.
-pub(super) fn patches(server: &Server, writer: &str, key: Key, subresource: &'static str, mut patch: Json) -> Vec<Request> {
+pub(super) fn patches(
+    server: &Server,
+    writer: &str,
+    key: Key,
+    subresource: &'static str,
+    mut patch: Json,
+) -> Vec<Request> {
     let request = as_kubectl(writer, Verb::Patch(PatchType::Merge), key);
-    let splits = subresource.is_empty() && super::has_status(server.kind(request.key.kind));
+    let splits = subresource.is_empty() && server.kind(request.key.kind).stored().has("status");
     let Some(status) = splits.then(|| patch.remove("status")).flatten() else {
         return vec![request.subresource(subresource).body(patch)];
     };
@@ -133,7 +167,9 @@ fn as_kubectl(writer: &str, verb: Verb, key: Key) -> Request {
 }
 
 fn with_time(json: &Json, server: &Server) -> Json {
-    map_strings(json, &|text| text.contains(NOW).then(|| text.replace(NOW, Json::from(server.now()).str()).into()))
+    map_strings(json, &|text| {
+        text.contains(NOW).then(|| text.replace(NOW, Json::from(server.now()).str()).into())
+    })
 }
 
 /// `json`, with each string replaced for which `replace` has something.
@@ -141,7 +177,12 @@ pub(super) fn map_strings(json: &Json, replace: &dyn Fn(&str) -> Option<Json>) -
     match json {
         Json::Str(text) => replace(text).unwrap_or_else(|| json.clone()),
         Json::List(items) => items.iter().map(|item| map_strings(item, replace)).collect(),
-        Json::Map(map) => Json::Map(map.entries().iter().map(|(key, value)| (key.clone(), map_strings(value, replace))).collect()),
+        Json::Map(map) => Json::Map(
+            map.entries()
+                .iter()
+                .map(|(key, value)| (key.clone(), map_strings(value, replace)))
+                .collect(),
+        ),
         _ => json.clone(),
     }
 }

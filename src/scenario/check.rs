@@ -1,7 +1,9 @@
 //! Finds the mistakes in a scenario that only a server's kinds and schemas show.
 
 use super::action::kind_of;
-use super::{Action, FieldPath, InputError, Place, Scenario, Step, StepKind, Target, export, manifest, schema_of};
+use super::{
+    Action, FieldPath, InputError, Place, Scenario, Step, StepKind, Target, export, manifest,
+};
 use crate::api::{KindId, Server};
 use crate::expr::suggest;
 use crate::json::{Json, Text};
@@ -9,7 +11,11 @@ use crate::json::{Json, Text};
 pub(super) fn check(scenario: &Scenario, server: &Server) -> Result<(), InputError> {
     let mut checker = Checker {
         server: server.clone(),
-        controllers: scenario.controllers.iter().map(|controller| controller.name.clone()).collect(),
+        controllers: scenario
+            .controllers
+            .iter()
+            .map(|controller| controller.name.clone())
+            .collect(),
         writers: Vec::new(),
         nodes: server.list(KindId::NODE, "").map(|node| node.name().clone()).collect(),
     };
@@ -44,9 +50,13 @@ impl Checker {
     fn learn(&mut self, step: &Step) -> Result<(), InputError> {
         match &step.kind {
             StepKind::Act(Action::Apply(object)) => self.learn_object(object, &step.place),
-            StepKind::Act(Action::Restore(dump)) => dump.iter().try_for_each(|(object, place)| self.learn_object(object, place)),
+            StepKind::Act(Action::Restore(dump)) => {
+                dump.iter().try_for_each(|(object, place)| self.learn_object(object, place))
+            }
             StepKind::Act(action @ (Action::Patch { target, .. } | Action::Set { target, .. }))
-                if target.known_kind(&self.server).is_some_and(|kind| kind.id == KindId::CUSTOM_RESOURCE_DEFINITION) =>
+                if target
+                    .known_kind(&self.server)
+                    .is_some_and(|kind| kind.id == KindId::CUSTOM_RESOURCE_DEFINITION) =>
             {
                 self.perform(action, &step.place)
             }
@@ -58,7 +68,9 @@ impl Checker {
         match object["kind"].str() {
             "Node" => self.nodes.push(object["metadata"]["name"].text()),
             "Pod" => self.nodes.extend(object["spec"]["nodeName"].as_str().map(Text::from)),
-            _ if manifest::is_definition(object) => self.perform(&Action::Apply(object.clone()), place)?,
+            _ if manifest::is_definition(object) => {
+                self.perform(&Action::Apply(object.clone()), place)?
+            }
             _ => {}
         }
         Ok(())
@@ -66,7 +78,9 @@ impl Checker {
 
     fn perform(&mut self, action: &Action, place: &Place) -> Result<(), InputError> {
         self.action(action).map_err(|cause| place.error(cause))?;
-        for request in action.requests(&self.server, "scenario").map_err(|cause| place.error(cause))? {
+        for request in
+            action.requests(&self.server, "scenario").map_err(|cause| place.error(cause))?
+        {
             self.server.call(&request).map_err(|error| place.error(error))?;
         }
         Ok(())
@@ -74,11 +88,16 @@ impl Checker {
 
     fn step(&mut self, step: &Step) -> Result<(), InputError> {
         let outcome = match &step.kind {
-            StepKind::Until(named) | StepKind::Eventually(named) | StepKind::Expect(named) | StepKind::Remember(named) => {
+            StepKind::Until(named)
+            | StepKind::Eventually(named)
+            | StepKind::Expect(named)
+            | StepKind::Remember(named) => {
                 return named.condition.check(&self.server);
             }
             StepKind::Act(Action::Restore(dump)) => {
-                let known = |(object, place): &(Json, Place)| kind_of(&self.server, object).map(drop).map_err(|cause| place.error(cause));
+                let known = |(object, place): &(Json, Place)| {
+                    kind_of(&self.server, object).map(drop).map_err(|cause| place.error(cause))
+                };
                 return dump.iter().try_for_each(known);
             }
             StepKind::Act(action) => self.action(action),
@@ -94,12 +113,21 @@ impl Checker {
             | StepKind::Restart(name)
             | StepKind::Pause(name)
             | StepKind::Resume(name)
-            | StepKind::Upgrade { controller: name, .. } => one_of("controller", name, &self.controllers),
-            StepKind::Inject(injection) => one_of("controller", &injection.controller, &self.controllers)
-                .and_then(|()| injection.target.check(&self.server).map(drop)),
-            StepKind::Drain(name) | StepKind::LoseNode(name) | StepKind::RecoverNode(name) => one_of("node", name, &self.nodes),
+            | StepKind::Upgrade { controller: name, .. } => {
+                one_of("controller", name, &self.controllers)
+            }
+            StepKind::Inject(injection) => {
+                one_of("controller", &injection.controller, &self.controllers)
+                    .and_then(|()| injection.target.check(&self.server).map(drop))
+            }
+            StepKind::Drain(name) | StepKind::LoseNode(name) | StepKind::RecoverNode(name) => {
+                one_of("node", name, &self.nodes)
+            }
             // An unknown field may be the very thing that is to be refused.
-            StepKind::Refused { .. } | StepKind::Wait(_) | StepKind::Settle | StepKind::Behave(..) => Ok(()),
+            StepKind::Refused { .. }
+            | StepKind::Wait(_)
+            | StepKind::Settle
+            | StepKind::Behave(..) => Ok(()),
         };
         outcome.map_err(|cause| step.place.error(cause))
     }
@@ -111,13 +139,20 @@ impl Checker {
     fn action(&self, action: &Action) -> Result<(), String> {
         match action {
             Action::Apply(object) => {
-                let schema = super::schema_of_manifest(kind_of(&self.server, object)?, object);
-                let outcome = FieldPath::default().require_known(&export::for_apply(&self.server, object), schema);
+                let kind = kind_of(&self.server, object)?;
+                let schema =
+                    &kind.served(object["apiVersion"].str()).unwrap_or(kind.stored()).schema;
+                let outcome = FieldPath::default()
+                    .require_known(&export::for_apply(&self.server, object), schema);
                 outcome.map_err(|cause| format!("{}: {cause}", manifest::label(object)))
             }
-            Action::Patch { target, subresource: "" | "status", patch } => self.fields(target, FieldPath::default(), patch),
+            Action::Patch { target, subresource: "" | "status", patch } => {
+                self.fields(target, FieldPath::default(), patch)
+            }
             Action::Set { target, path, value } => self.fields(target, path.clone(), value),
-            Action::Patch { target, .. } | Action::Delete { target, .. } => target.check(&self.server).map(drop),
+            Action::Patch { target, .. } | Action::Delete { target, .. } => {
+                target.check(&self.server).map(drop)
+            }
             Action::Restore(_) => Ok(()),
         }
     }
@@ -125,11 +160,16 @@ impl Checker {
     /// Requires the kind of `target` to have `path`, and below it the fields of `value`.
     fn fields(&self, target: &Target, mut path: FieldPath, value: &Json) -> Result<(), String> {
         let kind = target.check(&self.server)?;
-        let outcome = path.follow(schema_of(kind)).and_then(|schema| path.require_known(value, schema));
+        let outcome =
+            path.follow(kind.schema()).and_then(|schema| path.require_known(value, schema));
         outcome.map_err(|cause| format!("{}: {cause}", kind.name))
     }
 }
 
 fn one_of(what: &str, name: &Text, known: &[Text]) -> Result<(), String> {
-    if known.contains(name) { Ok(()) } else { Err(format!("unknown {what} `{name}`{}", suggest(name, known))) }
+    if known.contains(name) {
+        Ok(())
+    } else {
+        Err(format!("unknown {what} `{name}`{}", suggest(name, known)))
+    }
 }

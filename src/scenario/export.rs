@@ -10,8 +10,13 @@ use crate::json::{Json, Text};
 
 /// The metadata that a server gives an object.
 const ASSIGNED: [&str; 7] = [
-    "uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp",
-    "deletionGracePeriodSeconds", "selfLink",
+    "uid",
+    "resourceVersion",
+    "generation",
+    "creationTimestamp",
+    "deletionTimestamp",
+    "deletionGracePeriodSeconds",
+    "selfLink",
 ];
 
 fn is_export(object: &Json) -> bool {
@@ -34,7 +39,8 @@ fn portable(server: &Server, original: &Json) -> Json {
     let mut object = original.clone();
     remove(&mut object, "metadata", &ASSIGNED);
     if let Some(references) = original["metadata"]["ownerReferences"].as_list() {
-        let kept = references.iter().filter_map(|reference| local_reference(server, original, reference));
+        let kept =
+            references.iter().filter_map(|reference| local_reference(server, original, reference));
         let kept: Vec<Json> = kept.collect();
         object["metadata"].set("ownerReferences", (!kept.is_empty()).then_some(kept));
     }
@@ -46,10 +52,15 @@ fn portable(server: &Server, original: &Json) -> Json {
 
 /// An owner reference with the uid that the owner has here. A written one that has a uid stands.
 fn local_reference(server: &Server, object: &Json, reference: &Json) -> Option<Json> {
-    let owner = server.kind_of(reference["apiVersion"].str(), reference["kind"].str()).and_then(|kind| {
-        let namespace = object["metadata"]["namespace"].as_str().unwrap_or("default");
-        server.get(&Key::new(kind.id, if kind.namespaced { namespace } else { "" }, reference["name"].text()))
-    });
+    let owner =
+        server.kind_of(reference["apiVersion"].str(), reference["kind"].str()).and_then(|kind| {
+            let namespace = object["metadata"]["namespace"].as_str().unwrap_or("default");
+            server.get(&Key::new(
+                kind.id,
+                if kind.namespaced { namespace } else { "" },
+                reference["name"].text(),
+            ))
+        });
     let mut reference = reference.clone();
     if is_export(object) {
         reference.set("uid", owner?.uid());
@@ -63,11 +74,19 @@ fn local_reference(server: &Server, object: &Json, reference: &Json) -> Option<J
 fn forget_allocations(server: &Server, object: &mut Json) {
     let spec = object["spec"].clone();
     match server.kind_of(object["apiVersion"].str(), object["kind"].str()).map(|kind| kind.id) {
-        Some(KindId::SERVICE) if spec["clusterIP"] != "None" => remove(object, "spec", &["clusterIP", "clusterIPs"]),
-        Some(KindId::POD) => remove(object, "spec", &["ephemeralContainers", "priority", "preemptionPolicy"]),
-        Some(KindId::PERSISTENT_VOLUME) => remove(object, "spec.claimRef", &["uid", "resourceVersion"]),
+        Some(KindId::SERVICE) if spec["clusterIP"] != "None" => {
+            remove(object, "spec", &["clusterIP", "clusterIPs"])
+        }
+        Some(KindId::POD) => {
+            remove(object, "spec", &["ephemeralContainers", "priority", "preemptionPolicy"])
+        }
+        Some(KindId::PERSISTENT_VOLUME) => {
+            remove(object, "spec.claimRef", &["uid", "resourceVersion"])
+        }
         Some(KindId::PERSISTENT_VOLUME_CLAIM)
-            if server.get(&Key::new(KindId::PERSISTENT_VOLUME, "", spec["volumeName"].text())).is_none() =>
+            if server
+                .get(&Key::new(KindId::PERSISTENT_VOLUME, "", spec["volumeName"].text()))
+                .is_none() =>
         {
             remove(object, "spec", &["volumeName"]);
             let marks = ["pv.kubernetes.io/bind-completed", "pv.kubernetes.io/bound-by-controller"];
@@ -91,8 +110,17 @@ fn remove(object: &mut Json, path: &str, fields: &[&str]) {
 
 /// The requests that load a dump. They are rehearsed on a copy of the server, which hands out the
 /// same uids as the server will, so that dependents can name their owners.
-pub(super) fn restore(server: &Server, writer: &str, dump: &[Manifest]) -> Result<Vec<Request>, String> {
-    let mut rehearsal = Rehearsal { server: server.clone(), writer, uids: FxHashMap::default(), requests: Vec::new() };
+pub(super) fn restore(
+    server: &Server,
+    writer: &str,
+    dump: &[Manifest],
+) -> Result<Vec<Request>, String> {
+    let mut rehearsal = Rehearsal {
+        server: server.clone(),
+        writer,
+        uids: FxHashMap::default(),
+        requests: Vec::new(),
+    };
     let mut terminating = Vec::new();
     for (object, place) in owners_first(dump) {
         let key = rehearsal.load(object).map_err(|cause| format!("{place}: {cause}"))?;
@@ -117,9 +145,17 @@ fn owners_first(dump: &[Manifest]) -> Vec<&Manifest> {
     for (object, _) in std::iter::repeat_n(dump, GENERATIONS_MAX).flatten() {
         ranks.insert(object["metadata"]["uid"].str(), rank(&ranks, object));
     }
-    let needed = ["CustomResourceDefinition", "Namespace", "Node", "PriorityClass", "StorageClass", "PersistentVolume"];
+    let needed = [
+        "CustomResourceDefinition",
+        "Namespace",
+        "Node",
+        "PriorityClass",
+        "StorageClass",
+        "PersistentVolume",
+    ];
     let mut ordered: Vec<_> = dump.iter().collect();
-    ordered.sort_by_key(|(object, _)| (!needed.contains(&object["kind"].str()), rank(&ranks, object)));
+    ordered
+        .sort_by_key(|(object, _)| (!needed.contains(&object["kind"].str()), rank(&ranks, object)));
     ordered
 }
 
@@ -139,7 +175,12 @@ impl Rehearsal<'_> {
     }
 
     /// Creates what an object cannot be without, if it is named and absent.
-    fn provide(&mut self, kind: KindId, name: &str, manifest: impl FnOnce(&str) -> Json) -> Result<(), String> {
+    fn provide(
+        &mut self,
+        kind: KindId,
+        name: &str,
+        manifest: impl FnOnce(&str) -> Json,
+    ) -> Result<(), String> {
         if !name.is_empty() && self.server.get(&Key::new(kind, "", name)).is_none() {
             self.send(apply(&self.server, self.writer, manifest(name))?)?;
         }
@@ -152,13 +193,15 @@ impl Rehearsal<'_> {
         if original["kind"] == "Pod" {
             self.provide(KindId::NODE, original["spec"]["nodeName"].str(), node_manifest)?;
         }
-        let object = map_strings(&portable(&self.server, original), &|text| self.uids.get(text).cloned());
+        let object =
+            map_strings(&portable(&self.server, original), &|text| self.uids.get(text).cloned());
         let mut request = apply(&self.server, self.writer, object.clone())?;
         if self.server.get(&request.key).is_some() {
             request.body["metadata"].remove("managedFields");
         } else {
             // Unlike an apply, a create keeps the managers that the dump records.
-            (request.verb, request.key.name, request.options.force) = (Verb::Create, Text::default(), false);
+            (request.verb, request.key.name, request.options.force) =
+                (Verb::Create, Text::default(), false);
         }
         // A dump may come from another release, with fields that this one lacks.
         request.options.strict = false;
@@ -167,8 +210,18 @@ impl Rehearsal<'_> {
             self.uids.insert(uid.into(), stored.uid().into());
         }
         if !object["status"].is_null() && !manifest::is_definition(original) {
-            let status = observing(&object["status"], &original["metadata"]["generation"], stored["metadata"]["generation"].int());
-            for mut request in patches(&self.server, self.writer, stored.key().clone(), "", map! {"status" => status}) {
+            let status = observing(
+                &object["status"],
+                &original["metadata"]["generation"],
+                stored["metadata"]["generation"].int(),
+            );
+            for mut request in patches(
+                &self.server,
+                self.writer,
+                stored.key().clone(),
+                "",
+                map! {"status" => status},
+            ) {
                 request.options.strict = false;
                 self.send(request)?;
             }
@@ -184,7 +237,8 @@ fn observing(status: &Json, old: &Json, new: i64) -> Json {
         status.set("observedGeneration", if *old == observed { new } else { new - 1 });
     }
     if let Some(conditions) = status["conditions"].as_list() {
-        let conditions: Json = conditions.iter().map(|condition| observing(condition, old, new)).collect();
+        let conditions: Json =
+            conditions.iter().map(|condition| observing(condition, old, new)).collect();
         status.set("conditions", conditions);
     }
     status

@@ -48,7 +48,8 @@ impl FieldPath {
 
     /// The merge patch that gives the field of `object` this value.
     pub(super) fn patch(&self, object: &Json, value: &Json) -> Result<Json, String> {
-        patch(&self.0, object, value).ok_or_else(|| format!("`{self}` leads to an item that is not there"))
+        patch(&self.0, object, value)
+            .ok_or_else(|| format!("`{self}` leads to an item that is not there"))
     }
 
     /// The schema of the field, or else which part `schema` lacks.
@@ -87,7 +88,11 @@ impl FieldPath {
     }
 }
 
-fn field_of<'s>(schema: &'s Schema, name: &str, above: impl Fn() -> FieldPath) -> Result<&'s Schema, String> {
+fn field_of<'s>(
+    schema: &'s Schema,
+    name: &str,
+    above: impl Fn() -> FieldPath,
+) -> Result<&'s Schema, String> {
     schema.field(name).ok_or_else(|| {
         let hint = match schema.shape {
             Shape::List => format!(", since `{}` is a list", above()),
@@ -106,7 +111,9 @@ fn first_part(text: &str) -> Option<(Part, &str)> {
     if let Some(bracketed) = text.strip_prefix('[') {
         let (inside, rest) = bracketed.split_once(']')?;
         let part = match inside.split_once('=') {
-            Some((key, value)) => Part::Keyed(key.trim().into(), value.trim().trim_matches(['\'', '"']).into()),
+            Some((key, value)) => {
+                Part::Keyed(key.trim().into(), value.trim().trim_matches(['\'', '"']).into())
+            }
             None => Part::Index(inside.parse().ok()?),
         };
         return Some((part, rest));
@@ -128,7 +135,9 @@ impl Part {
     fn position(&self, list: &Json) -> Option<usize> {
         match self {
             Part::Index(index) => (*index < list.items().len()).then_some(*index),
-            Part::Keyed(key, value) => list.items().iter().position(|item| reads_as(&item[key.as_str()], value)),
+            Part::Keyed(key, value) => {
+                list.items().iter().position(|item| reads_as(&item[key.as_str()], value))
+            }
             Part::Field(_) | Part::Any => None,
         }
     }
@@ -136,9 +145,9 @@ impl Part {
 
 fn patch(parts: &[Part], old: &Json, value: &Json) -> Option<Json> {
     match parts {
-        [Part::Field(name), rest @ ..] => {
-            Some(Json::Map([(name.clone(), patch(rest, &old[name.as_str()], value)?)].into_iter().collect()))
-        }
+        [Part::Field(name), rest @ ..] => Some(Json::Map(
+            [(name.clone(), patch(rest, &old[name.as_str()], value)?)].into_iter().collect(),
+        )),
         // A merge patch replaces a list as a whole.
         [_, ..] => with_value(parts, old, value),
         [] => Some(replacement(old, value)),
@@ -163,7 +172,9 @@ fn with_value(parts: &[Part], old: &Json, value: &Json) -> Option<Json> {
         (_, Some(at)) if rest.is_empty() && value.is_null() => drop(new.list_mut().remove(at)),
         (_, Some(at)) => new.list_mut()[at] = keyed(part, with_value(rest, &old[at], value)?),
         (Part::Keyed(..), None) if value.is_null() => {}
-        (Part::Keyed(..), None) => new.list_mut().push(keyed(part, with_value(rest, &Json::Null, value)?)),
+        (Part::Keyed(..), None) => {
+            new.list_mut().push(keyed(part, with_value(rest, &Json::Null, value)?))
+        }
         (_, None) => return None,
     }
     Some(new)

@@ -10,7 +10,11 @@ use crate::json::Json;
 pub(super) type Manifest = (Json, Place);
 
 /// The objects of a file or a folder that is named at `place`. `fill` puts parameters into a text.
-pub(super) fn load(path: &Path, place: &Place, fill: &dyn Fn(&str) -> String) -> Result<Vec<Manifest>, InputError> {
+pub(super) fn load(
+    path: &Path,
+    place: &Place,
+    fill: &dyn Fn(&str) -> String,
+) -> Result<Vec<Manifest>, InputError> {
     let files = text::files(path, &["yaml", "yml", "json"], place)?;
     for file in &files {
         let command = match file.file_stem().and_then(|stem| stem.to_str()) {
@@ -18,7 +22,10 @@ pub(super) fn load(path: &Path, place: &Place, fill: &dyn Fn(&str) -> String) ->
             Some("Chart") => "helm template",
             _ => continue,
         };
-        return Err(place.error(format!("{} is not a manifest; apply the output of `{command}`", file.display())));
+        return Err(place.error(format!(
+            "{} is not a manifest; apply the output of `{command}`",
+            file.display()
+        )));
     }
     let mut objects = Vec::new();
     for file in &files {
@@ -52,9 +59,13 @@ pub(super) fn label(object: &Json) -> String {
     format!("{}/{name}", object["kind"].str().to_lowercase())
 }
 
-fn collect(Document { json, place, items }: Document, objects: &mut Vec<Manifest>) -> Result<(), InputError> {
+fn collect(
+    Document { json, place, items }: Document,
+    objects: &mut Vec<Manifest>,
+) -> Result<(), InputError> {
     let item_kind = json["kind"].str().strip_suffix("List");
-    let Some(item_kind) = item_kind.filter(|kind| kind.is_empty() || json.get("items").is_some()) else {
+    let Some(item_kind) = item_kind.filter(|kind| kind.is_empty() || json.get("items").is_some())
+    else {
         identify(&json).map_err(|cause| place.error(cause))?;
         objects.push((json, place));
         return Ok(());
@@ -78,7 +89,8 @@ fn identify(object: &Json) -> Result<(), String> {
         return Err("expected an object with `apiVersion`, `kind` and `metadata`".into());
     }
     let metadata = &object["metadata"];
-    let name = if metadata["name"].is_null() { &metadata["generateName"] } else { &metadata["name"] };
+    let name =
+        if metadata["name"].is_null() { &metadata["generateName"] } else { &metadata["name"] };
     for (path, value, required) in [
         ("apiVersion", &object["apiVersion"], true),
         ("kind", &object["kind"], true),

@@ -60,7 +60,7 @@ impl Scenario {
 
     /// Refuses kinds and fields that neither `server` nor a definition among the manifests has,
     /// and steps that name an unknown controller or node. `server` must have its nodes, and the
-    /// definitions that the controllers bring or install.
+    /// definitions that the controllers bring.
     pub fn check(&self, server: &Server) -> Result<(), InputError> {
         check::check(self, server)
     }

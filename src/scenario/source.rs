@@ -19,14 +19,17 @@ pub(super) struct Source {
 impl Source {
     pub fn new(text: &str, path: &Path) -> Source {
         let text = text::normalize(text);
-        let lines = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
+        let lines =
+            std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
         Source { path: path.into(), text, lines }
     }
 
     /// The name that the file begins with, such as `Scenario`, and what follows it.
     pub fn opening(&self) -> (&str, &str) {
         let mut body = past_comments(&self.text);
-        while let Some((_, rest)) = body.strip_prefix("#!").and_then(|attribute| attribute.split_once(']')) {
+        while let Some((_, rest)) =
+            body.strip_prefix("#!").and_then(|attribute| attribute.split_once(']'))
+        {
             body = past_comments(rest);
         }
         body.split_at(body.find(|sign: char| !sign.is_alphanumeric()).unwrap_or(body.len()))
@@ -46,7 +49,10 @@ impl Source {
         if let Ok(format::Head { version: Some(raw) }) = self.parse(body)
             && self.read::<u32>(raw)? != format::VERSION
         {
-            let cause = format!("this release of settle reads only version {} of the format", format::VERSION);
+            let cause = format!(
+                "this release of settle reads only version {} of the format",
+                format::VERSION
+            );
             return Err(self.place(raw).error(cause));
         }
         self.parse(body)
@@ -64,7 +70,8 @@ impl Source {
     pub fn place_of(&self, part: &str) -> Place {
         let offset = part.as_ptr().addr() - self.text.as_ptr().addr();
         let line = self.lines.partition_point(|start| *start <= offset);
-        Place::start(&self.path).within(line, self.text[self.lines[line - 1]..offset].chars().count() + 1)
+        Place::start(&self.path)
+            .within(line, self.text[self.lines[line - 1]..offset].chars().count() + 1)
     }
 
     fn parse<'a, T: Deserialize<'a>>(&self, part: &'a str) -> Result<T, InputError> {
@@ -85,16 +92,23 @@ fn describe(error: &ron::Error) -> (String, usize) {
         (format!("unknown {what} `{found}`{hint}"), found.chars().count())
     };
     let cause = match error {
-        ron::Error::NoSuchStructField { expected, found, .. } => return unknown("field", found, expected),
+        ron::Error::NoSuchStructField { expected, found, .. } => {
+            return unknown("field", found, expected);
+        }
         ron::Error::NoSuchEnumVariant { expected, found, outer } => {
             return unknown(&outer.as_deref().unwrap_or("name").to_lowercase(), found, expected);
         }
         ron::Error::ExpectedString => "expected a string in double quotes".into(),
         ron::Error::ExpectedStringEnd => "this string never ends".into(),
         ron::Error::ExpectedChar => "strings go in double quotes".into(),
-        ron::Error::InvalidEscape(_) => "unknown escape; double the backslash, or write r#\"...\"#".into(),
+        ron::Error::InvalidEscape(_) => {
+            "unknown escape; double the backslash, or write r#\"...\"#".into()
+        }
         ron::Error::ExpectedDifferentLength { expected, found } => {
-            format!("wrong number of arguments: expected {}, but found {found}", expected.trim_start_matches("tuple variant Step::"))
+            format!(
+                "wrong number of arguments: expected {}, but found {found}",
+                expected.trim_start_matches("tuple variant Step::")
+            )
         }
         other => other.to_string().replacen("Expected", "expected", 1),
     };

@@ -7,7 +7,8 @@ use super::format::{self, Raw};
 use super::manifest::{self, Manifest};
 use super::values::{Parameter, Values};
 use super::{
-    Action, Condition, FieldPath, Injection, InputError, Named, Place, Step, StepKind, Target, text, yaml,
+    Action, Condition, FieldPath, Injection, InputError, Named, Place, Step, StepKind, Target,
+    text, yaml,
 };
 use crate::cluster::PodMatch;
 use crate::expr::suggest;
@@ -25,7 +26,11 @@ pub(super) struct Script {
 type Summarized = (StepKind, String);
 
 impl Script {
-    pub fn read(&mut self, values: &Values<'_>, written: &[Raw<'_>]) -> Result<Vec<Step>, InputError> {
+    pub fn read(
+        &mut self,
+        values: &Values<'_>,
+        written: &[Raw<'_>],
+    ) -> Result<Vec<Step>, InputError> {
         let mut steps = Vec::new();
         for raw in written {
             steps.extend(self.step(values, raw)?);
@@ -34,16 +39,25 @@ impl Script {
         Ok(steps)
     }
 
-    pub fn condition(&self, values: &Values<'_>, raw: Raw<'_>, sees_request: bool) -> Result<Condition, InputError> {
+    pub fn condition(
+        &self,
+        values: &Values<'_>,
+        raw: Raw<'_>,
+        sees_request: bool,
+    ) -> Result<Condition, InputError> {
         let (source, place) = (values.string(raw)?, values.source.place(raw));
         // CEL itself has no use for `${`, so outside a string this is a misspelt parameter.
-        Condition::compile_among(&source, place, &self.remembered, sees_request).map_err(|mut error| {
-            if let Some((name, _)) = source.split_once("${").and_then(|(_, rest)| rest.split_once('}')) {
-                let known = values.parameters.iter().map(|parameter| &parameter.name);
-                error.cause = format!("unknown parameter `{name}`{}", suggest(name, known));
-            }
-            error
-        })
+        Condition::compile_among(&source, place, &self.remembered, sees_request).map_err(
+            |mut error| {
+                if let Some((name, _)) =
+                    source.split_once("${").and_then(|(_, rest)| rest.split_once('}'))
+                {
+                    let known = values.parameters.iter().map(|parameter| &parameter.name);
+                    error.cause = format!("unknown parameter `{name}`{}", suggest(name, known));
+                }
+                error
+            },
+        )
     }
 
     fn step(&mut self, values: &Values<'_>, raw: Raw<'_>) -> Result<Vec<Step>, InputError> {
@@ -53,20 +67,33 @@ impl Script {
             values.name(name).map(|name| (kind(name.clone()), format!("{verb} {name}")))
         };
         let (kind, summary) = match values.source.read(raw)? {
-            Written::Apply(what) => return Ok(manifests(values, what)?.into_iter().map(apply).collect()),
+            Written::Apply(what) => {
+                return Ok(manifests(values, what)?.into_iter().map(apply).collect());
+            }
             Written::Repeat(count, body) => return self.repeat(values, count, &body),
-            Written::Refused(name, step, message) => return self.refused(values, name, step, message),
+            Written::Refused(name, step, message) => {
+                return self.refused(values, name, step, message);
+            }
             Written::Restore(what) => restore(values, what)?,
             Written::Patch(target, text) => patch(values, target, text)?,
             Written::Set(target, path, value) => set(values, target, path, value)?,
-            Written::Delete(target) => {
-                (StepKind::Act(values.parsed(target, Action::delete)?), format!("delete {}", values.string(target)?))
-            }
+            Written::Delete(target) => (
+                StepKind::Act(values.parsed(target, Action::delete)?),
+                format!("delete {}", values.string(target)?),
+            ),
             Written::Settle => (StepKind::Settle, "settle".into()),
-            Written::Wait(time) => (StepKind::Wait(values.duration(time)?), format!("wait {}", values.scalar(time)?)),
-            Written::Until(name, test) => self.check(values, ("until", StepKind::Until), name, test)?,
-            Written::Eventually(name, test) => self.check(values, ("eventually", StepKind::Eventually), name, test)?,
-            Written::Expect(name, test) => self.check(values, ("expect", StepKind::Expect), name, test)?,
+            Written::Wait(time) => {
+                (StepKind::Wait(values.duration(time)?), format!("wait {}", values.scalar(time)?))
+            }
+            Written::Until(name, test) => {
+                self.check(values, ("until", StepKind::Until), name, test)?
+            }
+            Written::Eventually(name, test) => {
+                self.check(values, ("eventually", StepKind::Eventually), name, test)?
+            }
+            Written::Expect(name, test) => {
+                self.check(values, ("expect", StepKind::Expect), name, test)?
+            }
             Written::Remember(name, value) => self.remember(values, name, value)?,
             Written::Every(name, period, body) => self.every(values, name, period, &body)?,
             Written::Pause(name) => named("pause", StepKind::Pause, name)?,
@@ -107,10 +134,18 @@ impl Script {
         Ok((kind(Named { name, condition: self.condition(values, test, false)? }), summary))
     }
 
-    fn remember(&mut self, values: &Values<'_>, written: Raw<'_>, value: Raw<'_>) -> Result<Summarized, InputError> {
+    fn remember(
+        &mut self,
+        values: &Values<'_>,
+        written: Raw<'_>,
+        value: Raw<'_>,
+    ) -> Result<Summarized, InputError> {
         let name = values.identifier(written)?;
         if name == REQUEST || !crate::expr::is_free_name(&name) {
-            return Err(values.source.place(written).error(format!("`{name}` has a meaning in conditions already")));
+            return Err(values
+                .source
+                .place(written)
+                .error(format!("`{name}` has a meaning in conditions already")));
         }
         let named = Named { name, condition: self.condition(values, value, false)? };
         self.remembered.push(named.clone());
@@ -118,11 +153,21 @@ impl Script {
         Ok((StepKind::Remember(named), summary))
     }
 
-    fn repeat(&mut self, values: &Values<'_>, count: Raw<'_>, body: &[Raw<'_>]) -> Result<Vec<Step>, InputError> {
+    fn repeat(
+        &mut self,
+        values: &Values<'_>,
+        count: Raw<'_>,
+        body: &[Raw<'_>],
+    ) -> Result<Vec<Step>, InputError> {
         let (place, rounds) = (values.source.place(count), values.count(count, STEPS_MAX)?);
         let mut steps = Vec::new();
         for round in 1..=rounds {
-            let round = Parameter { name: "round".into(), value: round.to_string(), place: place.clone(), used: Cell::new(false) };
+            let round = Parameter {
+                name: "round".into(),
+                value: round.to_string(),
+                place: place.clone(),
+                used: Cell::new(false),
+            };
             let mut values = values.clone();
             values.parameters.push(&round);
             let body = self.read(&values, body)?;
@@ -148,14 +193,28 @@ impl Script {
         let name = values.name(name)?;
         let message = message.map(|raw| values.string(raw)).transpose()?.unwrap_or_default();
         let steps = self.step(values, step)?.into_iter().map(|step| {
-            let kind = StepKind::Refused { name: name.clone(), action: action(&step, "Refused")?, message: message.clone() };
+            let kind = StepKind::Refused {
+                name: name.clone(),
+                action: action(&step, "Refused")?,
+                message: message.clone(),
+            };
             Ok(Step { kind, summary: format!("try to {}", step.summary).into(), ..step })
         });
         steps.collect()
     }
 
-    fn every(&mut self, values: &Values<'_>, name: Raw<'_>, period: Raw<'_>, body: &[Raw<'_>]) -> Result<Summarized, InputError> {
-        let actions = self.read(values, body)?.iter().map(|step| action(step, "Every")).collect::<Result<_, _>>()?;
+    fn every(
+        &mut self,
+        values: &Values<'_>,
+        name: Raw<'_>,
+        period: Raw<'_>,
+        body: &[Raw<'_>],
+    ) -> Result<Summarized, InputError> {
+        let actions = self
+            .read(values, body)?
+            .iter()
+            .map(|step| action(step, "Every"))
+            .collect::<Result<_, _>>()?;
         let name = values.name(name)?;
         let summary = format!("start {name}, which writes every {}", values.scalar(period)?);
         Ok((StepKind::Every { name, period: values.period(period)?, actions }, summary))
@@ -163,13 +222,19 @@ impl Script {
 }
 
 fn within_limit(steps: usize, place: &Place) -> Result<(), InputError> {
-    if steps > STEPS_MAX { Err(place.error(format!("this makes more than {STEPS_MAX} steps"))) } else { Ok(()) }
+    if steps > STEPS_MAX {
+        Err(place.error(format!("this makes more than {STEPS_MAX} steps")))
+    } else {
+        Ok(())
+    }
 }
 
 fn action(step: &Step, within: &str) -> Result<Action, InputError> {
     match &step.kind {
         StepKind::Act(action) if !matches!(action, Action::Restore(_)) => Ok(action.clone()),
-        _ => Err(step.place.error(format!("`{within}` takes only `Apply`, `Patch`, `Set` and `Delete`"))),
+        _ => Err(step
+            .place
+            .error(format!("`{within}` takes only `Apply`, `Patch`, `Set` and `Delete`"))),
     }
 }
 
@@ -178,7 +243,9 @@ fn manifests(values: &Values<'_>, raw: Raw<'_>) -> Result<Vec<Manifest>, InputEr
     let mut objects = if text.contains('\n') || text.starts_with('{') {
         manifest::parse(&text, &start)?
     } else {
-        manifest::load(&text::beside(&values.source.path, &values.name(raw)?), &place, &|text| values.fill(text))?
+        manifest::load(&text::beside(&values.source.path, &values.name(raw)?), &place, &|text| {
+            values.fill(text)
+        })?
     };
     if objects.is_empty() {
         return Err(place.error("this holds no objects"));
@@ -209,13 +276,21 @@ fn yaml_value(values: &Values<'_>, raw: Raw<'_>) -> Result<Json, InputError> {
 fn patch(values: &Values<'_>, target: Raw<'_>, text: Raw<'_>) -> Result<Summarized, InputError> {
     let (target, patch) = (values.target(target)?, yaml_value(values, text)?);
     if patch.as_map().is_none() {
-        return Err(values.source.place(text).error("a patch is a YAML map, such as \"spec: {replicas: 3}\""));
+        return Err(values
+            .source
+            .place(text)
+            .error("a patch is a YAML map, such as \"spec: {replicas: 3}\""));
     }
     let summary = format!("patch {target}");
     Ok((StepKind::Act(Action::Patch { target, subresource: "", patch }), summary))
 }
 
-fn set(values: &Values<'_>, target: Raw<'_>, path: Raw<'_>, value: Raw<'_>) -> Result<Summarized, InputError> {
+fn set(
+    values: &Values<'_>,
+    target: Raw<'_>,
+    path: Raw<'_>,
+    value: Raw<'_>,
+) -> Result<Summarized, InputError> {
     let (target, path) = (values.target(target)?, values.parsed(path, FieldPath::parse)?);
     let summary = format!("set {path} of {target}");
     Ok((StepKind::Act(Action::Set { target, path, value: yaml_value(values, value)? }), summary))
@@ -223,15 +298,25 @@ fn set(values: &Values<'_>, target: Raw<'_>, path: Raw<'_>, value: Raw<'_>) -> R
 
 fn cordon(values: &Values<'_>, node: Raw<'_>, closed: bool) -> Result<Summarized, InputError> {
     let target = values.parsed(node, |name| Target::parse(&format!("node/{name}")))?;
-    let unschedulable = Json::Map([("unschedulable", Json::from(closed.then_some(true)))].into_iter().collect());
+    let unschedulable =
+        Json::Map([("unschedulable", Json::from(closed.then_some(true)))].into_iter().collect());
     let action = Action::Patch { target, subresource: "", patch: map! {"spec" => unschedulable} };
-    Ok((StepKind::Act(action), format!("{} {}", if closed { "cordon" } else { "uncordon" }, values.name(node)?)))
+    Ok((
+        StepKind::Act(action),
+        format!("{} {}", if closed { "cordon" } else { "uncordon" }, values.name(node)?),
+    ))
 }
 
-fn behave(values: &Values<'_>, containers: format::Containers<'_>, behaviour: Raw<'_>) -> Result<Summarized, InputError> {
+fn behave(
+    values: &Values<'_>,
+    containers: format::Containers<'_>,
+    behaviour: Raw<'_>,
+) -> Result<Summarized, InputError> {
     let (pods, name) = match containers {
         format::Containers::Image(image) => (PodMatch::Image(values.name(image)?), image),
-        format::Containers::Pods(pods) => (values.parsed(pods, |text| Target::parse(text)?.into_pods())?, pods),
+        format::Containers::Pods(pods) => {
+            (values.parsed(pods, |text| Target::parse(text)?.into_pods())?, pods)
+        }
     };
     let behaviour = values.behaviour(behaviour)?;
     Ok((StepKind::Behave(pods, behaviour), format!("make {} {behaviour:?}", values.name(name)?)))
@@ -240,5 +325,7 @@ fn behave(values: &Values<'_>, containers: format::Containers<'_>, behaviour: Ra
 fn injected_action(action: &str) -> Result<Text, String> {
     let known = VERBS.into_iter().chain(["event"]);
     let found = known.clone().find(|known| *known == action);
-    found.map(Text::from).ok_or_else(|| format!("unknown verb `{action}`{}", suggest(action, known)))
+    found
+        .map(Text::from)
+        .ok_or_else(|| format!("unknown verb `{action}`{}", suggest(action, known)))
 }

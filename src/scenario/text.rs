@@ -14,7 +14,8 @@ pub(super) fn read(path: &Path, place: &Place) -> Result<String, InputError> {
         .and_then(|file| file.take(FILE_BYTES_MAX + 1).read_to_end(&mut bytes))
         .map_err(|error| unreadable(path, &error, place))?;
     if bytes.len() as u64 > FILE_BYTES_MAX {
-        return Err(Place::file(path).error(format!("the file is larger than {} MiB", FILE_BYTES_MAX >> 20)));
+        return Err(Place::file(path)
+            .error(format!("the file is larger than {} MiB", FILE_BYTES_MAX >> 20)));
     }
     // PowerShell's `>` writes UTF-16.
     let unit: fn([u8; 2]) -> u16 = match bytes[..] {
@@ -38,7 +39,11 @@ pub(super) fn normalize(text: &str) -> String {
 
 /// `path` itself if it is no folder; otherwise the files below it that have one of the
 /// `extensions`, sorted. Hidden entries and Cargo's build folders are passed over.
-pub(super) fn files(path: &Path, extensions: &[&str], place: &Place) -> Result<Vec<PathBuf>, InputError> {
+pub(super) fn files(
+    path: &Path,
+    extensions: &[&str],
+    place: &Place,
+) -> Result<Vec<PathBuf>, InputError> {
     let failed = |error| unreadable(path, &error, place);
     if !path.metadata().map_err(failed)?.is_dir() {
         return Ok(vec![path.into()]);
@@ -47,13 +52,18 @@ pub(super) fn files(path: &Path, extensions: &[&str], place: &Place) -> Result<V
     for entry in path.read_dir().map_err(failed)? {
         let entry = entry.map_err(failed)?;
         let inner = entry.path();
-        if entry.file_name().as_encoded_bytes().starts_with(b".") || inner.join("CACHEDIR.TAG").exists() {
+        if entry.file_name().as_encoded_bytes().starts_with(b".")
+            || inner.join("CACHEDIR.TAG").exists()
+        {
             continue;
         }
         // Links to folders are not followed, so that there are no cycles.
         if entry.file_type().map_err(failed)?.is_dir() {
             found.extend(files(&inner, extensions, place)?);
-        } else if inner.extension().is_some_and(|end| extensions.iter().any(|known| end.eq_ignore_ascii_case(known))) {
+        } else if inner
+            .extension()
+            .is_some_and(|end| extensions.iter().any(|known| end.eq_ignore_ascii_case(known)))
+        {
             found.push(inner);
         }
     }
@@ -68,7 +78,8 @@ pub(super) fn beside(path: &Path, relative: &str) -> PathBuf {
 
 fn unreadable(path: &Path, error: &std::io::Error, place: &Place) -> InputError {
     let folder = path.parent().map(|folder| folder.join("."));
-    let neighbours = folder.and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
+    let neighbours =
+        folder.and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
     let names = neighbours.filter_map(|entry| entry.file_name().into_string().ok());
     let hint = match path.file_name() {
         Some(name) if !path.exists() => crate::expr::suggest(&name.to_string_lossy(), names),

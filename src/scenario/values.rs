@@ -38,14 +38,15 @@ impl<'a> Values<'a> {
             let named = |parameter: &&'a Parameter| {
                 Some((*parameter, after.strip_prefix(parameter.name.as_str())?.strip_prefix('}')?))
             };
-            let (parts, rest) = match (self.parameters.iter().rev().find_map(named), before.strip_suffix('$')) {
-                (None, _) => ([before, "${"], after),
-                (Some(_), Some(unescaped)) => ([unescaped, "${"], after),
-                (Some((parameter, rest)), None) => {
-                    parameter.used.set(true);
-                    ([before, &parameter.value], rest)
-                }
-            };
+            let (parts, rest) =
+                match (self.parameters.iter().rev().find_map(named), before.strip_suffix('$')) {
+                    (None, _) => ([before, "${"], after),
+                    (Some(_), Some(unescaped)) => ([unescaped, "${"], after),
+                    (Some((parameter, rest)), None) => {
+                        parameter.used.set(true);
+                        ([before, &parameter.value], rest)
+                    }
+                };
             filled.extend(parts);
             text = rest;
         }
@@ -57,7 +58,11 @@ impl<'a> Values<'a> {
     }
 
     /// What `parse` makes of a string. Its error is placed at the string.
-    pub fn parsed<T>(&self, raw: Raw<'_>, parse: impl FnOnce(&str) -> Result<T, String>) -> Result<T, InputError> {
+    pub fn parsed<T>(
+        &self,
+        raw: Raw<'_>,
+        parse: impl FnOnce(&str) -> Result<T, String>,
+    ) -> Result<T, InputError> {
         parse(&self.string(raw)?).map_err(|cause| self.source.place(raw).error(cause))
     }
 
@@ -73,7 +78,8 @@ impl<'a> Values<'a> {
         self.parsed(raw, |name| {
             let is_word = name.chars().all(|sign| sign.is_ascii_alphanumeric() || sign == '_');
             let fits = is_word && name.starts_with(|first: char| !first.is_ascii_digit());
-            fits.then(|| name.into()).ok_or_else(|| format!("`{name}` must be made of letters, digits and `_`"))
+            fits.then(|| name.into())
+                .ok_or_else(|| format!("`{name}` must be made of letters, digits and `_`"))
         })
     }
 
@@ -83,22 +89,31 @@ impl<'a> Values<'a> {
             ron::Value::String(text) => Ok(self.fill(&text)),
             ron::Value::Bool(value) => Ok(value.to_string()),
             // As it was written, so that 1.10 does not become 1.1.
-            ron::Value::Number(_) => {
-                Ok(past_comments(raw.get_ron()).split([' ', '\n', '/']).next().unwrap_or_default().replace('_', ""))
+            ron::Value::Number(_) => Ok(past_comments(raw.get_ron())
+                .split([' ', '\n', '/'])
+                .next()
+                .unwrap_or_default()
+                .replace('_', "")),
+            _ => {
+                Err(self.source.place(raw).error("expected a string, a number, `true` or `false`"))
             }
-            _ => Err(self.source.place(raw).error("expected a string, a number, `true` or `false`")),
         }
     }
 
     pub fn count(&self, raw: Raw<'_>, most: usize) -> Result<usize, InputError> {
         let text = self.scalar(raw)?;
         let count = text.parse().ok().filter(|count| *count <= most);
-        count.ok_or_else(|| self.source.place(raw).error(format!("expected a whole number up to {most}, but found `{text}`")))
+        count.ok_or_else(|| {
+            self.source
+                .place(raw)
+                .error(format!("expected a whole number up to {most}, but found `{text}`"))
+        })
     }
 
     pub fn duration(&self, raw: Raw<'_>) -> Result<Duration, InputError> {
         let text = self.scalar(raw)?;
-        let duration = text.parse::<jiff::SignedDuration>().ok().and_then(|signed| signed.try_into().ok());
+        let duration =
+            text.parse::<jiff::SignedDuration>().ok().and_then(|signed| signed.try_into().ok());
         let cause = match duration {
             Some(duration) if duration <= DURATION_MAX => return Ok(duration),
             Some(_) => format!("`{text}` is longer than 10 years"),
@@ -161,10 +176,13 @@ impl<'a> Values<'a> {
     pub fn yaml(&self, raw: Raw<'_>) -> Result<(String, Place), InputError> {
         let text = self.scalar(raw)?;
         let written = past_comments(raw.get_ron());
-        let start = self.source.place_of(&written[written.find('"').map_or(0, |quote| quote + 1)..]);
+        let start =
+            self.source.place_of(&written[written.find('"').map_or(0, |quote| quote + 1)..]);
         let indents = text.lines().filter(|line| !line.trim().is_empty());
-        let indent = indents.map(|line| line.len() - line.trim_start_matches([' ', '\t']).len()).min();
-        let lines = text.split('\n').map(|line| line.get(indent.unwrap_or(0)..).unwrap_or_default());
+        let indent =
+            indents.map(|line| line.len() - line.trim_start_matches([' ', '\t']).len()).min();
+        let lines =
+            text.split('\n').map(|line| line.get(indent.unwrap_or(0)..).unwrap_or_default());
         Ok((lines.collect::<Vec<_>>().join("\n"), start))
     }
 }

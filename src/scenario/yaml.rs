@@ -29,7 +29,14 @@ pub(super) fn documents(text: &str, start: &Place) -> Result<Vec<Document>, Inpu
     options.block_scalar_eof_without_line_feed = true;
     options.set_emit_comments(false);
     let events = Parser::new_from_str_with_options(text, options);
-    let mut reader = Reader { events, start, anchors: FxHashMap::default(), values: 0, deepest: 0, items: Vec::new() };
+    let mut reader = Reader {
+        events,
+        start,
+        anchors: FxHashMap::default(),
+        values: 0,
+        deepest: 0,
+        items: Vec::new(),
+    };
     let mut documents = Vec::new();
     loop {
         match reader.next()? {
@@ -37,7 +44,11 @@ pub(super) fn documents(text: &str, start: &Place) -> Result<Vec<Document>, Inpu
             (event, marker) if event.is_node() => {
                 let json = reader.value(event, marker, 0, false)?;
                 let items = std::mem::take(&mut reader.items);
-                documents.extend((!json.is_null()).then(|| Document { json, place: reader.place(marker), items }));
+                documents.extend((!json.is_null()).then(|| Document {
+                    json,
+                    place: reader.place(marker),
+                    items,
+                }));
             }
             _ => {}
         }
@@ -49,7 +60,9 @@ pub(super) fn value(text: &str, start: &Place) -> Result<Json, InputError> {
     match &documents(text, start)?[..] {
         [] => Ok(Json::Null),
         [only] => Ok(only.json.clone()),
-        [_, second, ..] => Err(second.place.error("expected one YAML document, but here is a second")),
+        [_, second, ..] => {
+            Err(second.place.error("expected one YAML document, but here is a second"))
+        }
     }
 }
 
@@ -61,7 +74,11 @@ fn json_stream(text: &str, start: &Place) -> Option<Vec<Document>> {
         let begin = stream.byte_offset() + offset;
         (place, placed) = (place.after(&text[placed..begin]), begin);
         let json = stream.next()?.ok().filter(|json| json.as_map().is_some())?;
-        documents.push(Document { json: with_whole_numbers(&json, 0)?, place: place.clone(), items: Vec::new() });
+        documents.push(Document {
+            json: with_whole_numbers(&json, 0)?,
+            place: place.clone(),
+            items: Vec::new(),
+        });
     }
     Some(documents)
 }
@@ -73,9 +90,12 @@ fn with_whole_numbers(json: &Json, depth: usize) -> Option<Json> {
         _ if depth > DEPTH_MAX => None,
         Json::Float(value) => Some(number(*value)),
         Json::List(items) => items.iter().map(inner).collect(),
-        Json::Map(map) => {
-            map.entries().iter().map(|(key, value)| Some((key.clone(), inner(value)?))).collect::<Option<_>>().map(Json::Map)
-        }
+        Json::Map(map) => map
+            .entries()
+            .iter()
+            .map(|(key, value)| Some((key.clone(), inner(value)?)))
+            .collect::<Option<_>>()
+            .map(Json::Map),
         _ => Some(json.clone()),
     }
 }
@@ -105,7 +125,9 @@ impl<'a> Reader<'a> {
     fn next(&mut self) -> Result<(Event<'a>, Marker), InputError> {
         match self.events.next() {
             Some(Ok((event, span))) => Ok((event, span.start)),
-            Some(Err(error)) => Err(self.place(*error.marker()).error(format!("bad YAML: {}", error.info()))),
+            Some(Err(error)) => {
+                Err(self.place(*error.marker()).error(format!("bad YAML: {}", error.info())))
+            }
             None => Err(self.start.error("bad YAML: it ends too early")),
         }
     }
@@ -121,19 +143,26 @@ impl<'a> Reader<'a> {
         Err(self.place(marker).error(cause))
     }
 
-    fn value(&mut self, event: Event<'a>, marker: Marker, depth: usize, is_items: bool) -> Result<Json, InputError> {
+    fn value(
+        &mut self,
+        event: Event<'a>,
+        marker: Marker,
+        depth: usize,
+        is_items: bool,
+    ) -> Result<Json, InputError> {
         let (anchor, values_before) = (event.anchor_id(), self.values);
         let deepest_outside = std::mem::take(&mut self.deepest);
         self.count(1, depth, marker)?;
         let json = match event {
-            Event::Scalar(text, style, _, tag) => {
-                scalar(&text, style, tag.as_deref()).map_err(|cause| self.place(marker).error(cause))?
-            }
+            Event::Scalar(text, style, _, tag) => scalar(&text, style, tag.as_deref())
+                .map_err(|cause| self.place(marker).error(cause))?,
             Event::SequenceStart(..) => self.list(depth, is_items)?,
             Event::MappingStart(..) => self.map(depth)?,
             alias => {
                 let Some(anchored) = alias.alias_id().and_then(|id| self.anchors.get(&id)) else {
-                    return Err(self.place(marker).error("bad YAML: an anchor's value contains itself"));
+                    return Err(self
+                        .place(marker)
+                        .error("bad YAML: an anchor's value contains itself"));
                 };
                 let json = anchored.json.clone();
                 self.count(anchored.values, depth + anchored.height, marker)?;
@@ -174,7 +203,9 @@ impl<'a> Reader<'a> {
             let key = match self.value(event, marker, depth + 1, false)? {
                 Json::Str(key) => key,
                 Json::Map(_) => return Err(self.place(marker).error(TEMPLATE)),
-                Json::List(_) | Json::Null => return Err(self.place(marker).error("bad YAML: a key must be a string")),
+                Json::List(_) | Json::Null => {
+                    return Err(self.place(marker).error("bad YAML: a key must be a string"));
+                }
                 other => other.to_string().into(),
             };
             let (event, marker) = self.next()?;
@@ -184,7 +215,9 @@ impl<'a> Reader<'a> {
                 continue;
             }
             for merged in value.as_list().unwrap_or(std::slice::from_ref(&value)).iter().rev() {
-                let map = merged.as_map().ok_or_else(|| self.place(marker).error("bad YAML: `<<` merges only maps"))?;
+                let map = merged
+                    .as_map()
+                    .ok_or_else(|| self.place(marker).error("bad YAML: `<<` merges only maps"))?;
                 entries.extend_from_slice(map.entries());
             }
         }
@@ -194,12 +227,17 @@ impl<'a> Reader<'a> {
 const TEMPLATE: &str = "bad YAML: a key must be a string. If this is a template, render it first";
 
 fn scalar(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Json, String> {
-    match tag.map(|tag| tag.suffix_in_namespace("tag:yaml.org,2002:").unwrap_or_default()).as_deref() {
+    match tag
+        .map(|tag| tag.suffix_in_namespace("tag:yaml.org,2002:").unwrap_or_default())
+        .as_deref()
+    {
         None if style == ScalarStyle::Plain => plain(text),
         Some("int" | "float" | "bool" | "null") => plain(text),
         Some("binary") => {
             let bytes = BASE64_STANDARD.decode(text.split_whitespace().collect::<String>());
-            Ok(String::from_utf8_lossy(&bytes.map_err(|_| "bad YAML: `!!binary` needs base64")?).as_ref().into())
+            Ok(String::from_utf8_lossy(&bytes.map_err(|_| "bad YAML: `!!binary` needs base64")?)
+                .as_ref()
+                .into())
         }
         _ => Ok(text.into()),
     }
@@ -208,9 +246,17 @@ fn scalar(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Json, Str
 fn plain(text: &str) -> Result<Json, String> {
     Ok(match text {
         "" | "~" | "null" | "Null" | "NULL" => Json::Null,
-        "y" | "Y" | "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => true.into(),
-        "n" | "N" | "no" | "No" | "NO" | "false" | "False" | "FALSE" | "off" | "Off" | "OFF" => false.into(),
-        _ if matches!(text.trim_start_matches(['+', '-']), ".inf" | ".Inf" | ".INF" | ".nan" | ".NaN" | ".NAN") => {
+        "y" | "Y" | "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => {
+            true.into()
+        }
+        "n" | "N" | "no" | "No" | "NO" | "false" | "False" | "FALSE" | "off" | "Off" | "OFF" => {
+            false.into()
+        }
+        _ if matches!(
+            text.trim_start_matches(['+', '-']),
+            ".inf" | ".Inf" | ".INF" | ".nan" | ".NaN" | ".NAN"
+        ) =>
+        {
             return Err(format!("JSON has no number {text}"));
         }
         _ if text.starts_with(|first: char| first.is_ascii_digit() || "+-.".contains(first)) => {

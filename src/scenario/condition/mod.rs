@@ -17,7 +17,8 @@ use world::{Witness, World};
 /// The variable that holds the request.
 pub(super) const REQUEST: &str = "request";
 
-pub(super) const VERBS: [&str; 8] = ["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"];
+pub(super) const VERBS: [&str; 8] =
+    ["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"];
 
 /// The functions that conditions add to CEL, each with its number of arguments and an example.
 const FUNCTIONS: [(&str, usize, &str); 5] = [
@@ -89,9 +90,15 @@ impl Condition {
     }
 
     /// A condition that may use the values of `remembered`, and perhaps the request.
-    pub fn compile_among(source: &str, place: Place, remembered: &[Named], sees_request: bool) -> Result<Condition, InputError> {
+    pub fn compile_among(
+        source: &str,
+        place: Place,
+        remembered: &[Named],
+        sees_request: bool,
+    ) -> Result<Condition, InputError> {
         let bad = |cause| place.error(format!("bad condition: {cause}"));
-        let expression = Expression::compile_with(source, &FUNCTIONS.map(|(name, ..)| name)).map_err(bad)?;
+        let expression =
+            Expression::compile_with(source, &FUNCTIONS.map(|(name, ..)| name)).map_err(bad)?;
         let reads = trace::reads(expression.root(), remembered, sees_request).map_err(bad)?;
         Ok(Condition(Arc::new(Compiled { source: source.into(), place, expression, reads })))
     }
@@ -121,7 +128,12 @@ impl Condition {
     /// `None` if something is missing.
     pub fn value(&self, scope: Scope<'_>) -> Result<Option<Json>, InputError> {
         let Some(value) = self.evaluate(scope)? else { return Ok(None) };
-        let advice = || self.bad(format!("a {} cannot be kept; make a string or a number of it", value.type_name()));
+        let advice = || {
+            self.bad(format!(
+                "a {} cannot be kept; make a string or a number of it",
+                value.type_name()
+            ))
+        };
         value.to_json().ok_or_else(advice).map(Some)
     }
 

@@ -11,7 +11,7 @@ use crate::api::{Change, Kind, KindId, Object, Server};
 use crate::expr::suggest;
 use crate::json::{Json, Text};
 use crate::scenario::field::Part;
-use crate::scenario::{FieldPath, Target, schema_of};
+use crate::scenario::{FieldPath, Target};
 
 /// Where objects come from.
 pub(super) enum Origin {
@@ -69,9 +69,13 @@ impl Reads {
         let key = change.key();
         self.origins.iter().any(|(origin, paths)| match &**origin {
             Origin::Target(_, target) if target.covers(server, key) => {
-                let selected = |version: &'_ Option<Object>| version.as_ref().is_some_and(|object| target.selects(object));
+                let selected = |version: &'_ Option<Object>| {
+                    version.as_ref().is_some_and(|object| target.selects(object))
+                };
                 match (&change.old, &change.new, selected(&change.old), selected(&change.new)) {
-                    (Some(old), Some(new), true, true) => paths.iter().any(|path| differs(&path.0, old, new)),
+                    (Some(old), Some(new), true, true) => {
+                        paths.iter().any(|path| differs(&path.0, old, new))
+                    }
                     (_, _, was, is) => was || is,
                 }
             }
@@ -86,14 +90,28 @@ impl Reads {
         }
         let requested = self.request_kinds.iter().map(|name| {
             let hint = || suggest(name, server.kinds().map(|kind| &kind.name));
-            server.kinds().find(|kind| kind.name == *name).ok_or_else(|| format!("unknown kind `{name}`{}", hint()))
+            server
+                .kinds()
+                .find(|kind| kind.name == *name)
+                .ok_or_else(|| format!("unknown kind `{name}`{}", hint()))
         });
         let requested: Vec<_> = requested.collect::<Result<_, _>>()?;
         self.reads.iter().try_for_each(|read| match read.origin.target() {
             Some(target) => read.check(target.kind(server)?),
             // Some kind must have the field. The first one named is likeliest to be meant.
-            None if requested.iter().copied().chain(server.kinds()).any(|kind| read.check(kind).is_ok()) => Ok(()),
-            None => requested.first().map_or(Err(format!("no kind has a field `{}`", read.path)), |kind| read.check(kind)),
+            None if requested
+                .iter()
+                .copied()
+                .chain(server.kinds())
+                .any(|kind| read.check(kind).is_ok()) =>
+            {
+                Ok(())
+            }
+            None => requested
+                .first()
+                .map_or(Err(format!("no kind has a field `{}`", read.path)), |kind| {
+                    read.check(kind)
+                }),
         })
     }
 
@@ -102,7 +120,10 @@ impl Reads {
         self.reads.iter().chain(&self.inherited).any(|read| {
             let kind = match &*read.origin {
                 Origin::Request => scope.request.map(|request| request.key.kind),
-                origin => origin.target().and_then(|target| target.known_kind(scope.server)).map(|kind| kind.id),
+                origin => origin
+                    .target()
+                    .and_then(|target| target.known_kind(scope.server))
+                    .map(|kind| kind.id),
             };
             kind.is_none_or(|kind| kind == KindId::SECRET) && may_be_confidential(&read.path.0)
         })
@@ -123,7 +144,10 @@ pub(super) fn may_be_confidential(path: &[Part]) -> bool {
 fn differs(path: &[Part], old: &Json, new: &Json) -> bool {
     match path {
         _ if old.shares(new) => false,
-        [Part::Field(name), rest @ ..] => old.is_null() != new.is_null() || differs(rest, &old[name.as_str()], &new[name.as_str()]),
+        [Part::Field(name), rest @ ..] => {
+            old.is_null() != new.is_null()
+                || differs(rest, &old[name.as_str()], &new[name.as_str()])
+        }
         _ => old != new,
     }
 }
@@ -139,9 +163,13 @@ impl Origin {
 
 impl Read {
     fn check(&self, kind: &Kind) -> Result<(), String> {
-        let schema = self.path.follow(schema_of(kind)).map_err(|cause| format!("{}: {cause}", kind.name))?;
+        let schema =
+            self.path.follow(kind.schema()).map_err(|cause| format!("{}: {cause}", kind.name))?;
         match mismatch(schema, &self.compared) {
-            Some(what) => Err(format!("{}: `{}` is {what}, and so never equals {}", kind.name, self.path, self.compared)),
+            Some(what) => Err(format!(
+                "{}: `{}` is {what}, and so never equals {}",
+                kind.name, self.path, self.compared
+            )),
             None => Ok(()),
         }
     }

@@ -11,8 +11,13 @@ use crate::scenario::field::Part;
 use crate::scenario::{FieldPath, Named, Target};
 
 /// Refuses unknown variables, bad targets and misused functions on the way.
-pub(super) fn reads(root: &Node, remembered: &[Named], sees_request: bool) -> Result<Reads, String> {
-    let mut tracer = Tracer { reads: Reads::default(), remembered, sees_request, locals: Vec::new() };
+pub(super) fn reads(
+    root: &Node,
+    remembered: &[Named],
+    sees_request: bool,
+) -> Result<Reads, String> {
+    let mut tracer =
+        Tracer { reads: Reads::default(), remembered, sees_request, locals: Vec::new() };
     tracer.reads.result = tracer.trace(root)?;
     tracer.record(tracer.reads.result.clone());
     Ok(tracer.reads)
@@ -56,7 +61,9 @@ impl Tracer<'_> {
             }
             Node::Loop(each) => self.each(each),
             Node::Call(call) => self.call(call),
-            _ => node.children().into_iter().try_for_each(|child| self.consume(child)).map(|()| None),
+            _ => {
+                node.children().into_iter().try_for_each(|child| self.consume(child)).map(|()| None)
+            }
         }
     }
 
@@ -66,7 +73,8 @@ impl Tracer<'_> {
 
     fn record(&mut self, traced: Option<Traced>) {
         let Some(Traced { read, .. }) = traced else { return };
-        let origin = self.reads.origins.iter_mut().find(|(origin, _)| Arc::ptr_eq(origin, &read.origin));
+        let origin =
+            self.reads.origins.iter_mut().find(|(origin, _)| Arc::ptr_eq(origin, &read.origin));
         origin.into_iter().for_each(|(_, paths)| paths.push(read.path.clone()));
         self.reads.reads.push(read);
     }
@@ -85,8 +93,18 @@ impl Tracer<'_> {
     fn variable(&mut self, name: &str) -> Trace {
         if let Some(named) = self.remembered.iter().rfind(|named| named.name == name) {
             let earlier = &named.condition.0.reads;
-            for read in earlier.reads.iter().chain(&earlier.inherited).filter(|read| may_be_confidential(&read.path.0)) {
-                if !self.reads.inherited.iter().any(|known| Arc::ptr_eq(&known.origin, &read.origin)) {
+            for read in earlier
+                .reads
+                .iter()
+                .chain(&earlier.inherited)
+                .filter(|read| may_be_confidential(&read.path.0))
+            {
+                if !self
+                    .reads
+                    .inherited
+                    .iter()
+                    .any(|known| Arc::ptr_eq(&known.origin, &read.origin))
+                {
                     self.reads.inherited.push(read.clone());
                 }
             }
@@ -97,7 +115,10 @@ impl Tracer<'_> {
             (true, false) => Err("only the conditions under `requests` have a `request`".into()),
             (false, _) => {
                 let known = self.remembered.iter().map(|named| named.name.as_str());
-                Err(format!("unknown variable `{name}`{}", suggest(name, known.chain(self.sees_request.then_some(REQUEST)))))
+                Err(format!(
+                    "unknown variable `{name}`{}",
+                    suggest(name, known.chain(self.sees_request.then_some(REQUEST)))
+                ))
             }
         }
     }
@@ -115,7 +136,9 @@ impl Tracer<'_> {
             };
         }
         match self.trace(of)? {
-            Some(traced) if traced.lists > 0 => Err(format!("`{of}` is a list, and has no field `{name}`")),
+            Some(traced) if traced.lists > 0 => {
+                Err(format!("`{of}` is a list, and has no field `{name}`"))
+            }
             traced => Ok(traced.map(|traced| traced.then(Part::Field(name.into())))),
         }
     }
@@ -127,7 +150,9 @@ impl Tracer<'_> {
             (Node::Field { of, name, .. }, Some(kind)) if self.is_request(of) && name == "kind" => {
                 self.reads.request_kinds.push(kind.into());
             }
-            (Node::Field { of, name, .. }, Some(verb)) if self.is_request(of) && name == "verb" && !VERBS.contains(&verb) => {
+            (Node::Field { of, name, .. }, Some(verb))
+                if self.is_request(of) && name == "verb" && !VERBS.contains(&verb) =>
+            {
                 return Err(format!("unknown verb `{verb}`{}", suggest(verb, VERBS)));
             }
             _ => {}
@@ -143,9 +168,14 @@ impl Tracer<'_> {
     fn each(&mut self, each: &Loop) -> Trace {
         let range = self.trace(&each.range)?;
         let binds_whole = matches!(each.kind, Macro::Bind | Macro::OptMap | Macro::OptFlatMap);
-        let item = range.clone().map(|range| if binds_whole { range } else { range.then(Part::Any) });
+        let item =
+            range.clone().map(|range| if binds_whole { range } else { range.then(Part::Any) });
         // Whole objects come and go with their origin; anything else must be watched.
-        self.record(range.clone().filter(|range| !range.read.path.0.is_empty() || (range.lists == 0 && !binds_whole)));
+        self.record(
+            range.clone().filter(|range| {
+                !range.read.path.0.is_empty() || (range.lists == 0 && !binds_whole)
+            }),
+        );
         let outer = self.locals.len();
         self.locals.resize(outer + each.variables.len() - 1, None);
         self.locals.push(item);
@@ -165,15 +195,21 @@ impl Tracer<'_> {
     fn call(&mut self, call: &Call) -> Trace {
         match (&call.function, call.name.as_str(), &call.arguments[..]) {
             (Function::Provided, ..) => self.provided(call),
-            (_, "size", [of]) => self.trace(of).map(|traced| self.record_length(traced)).map(|()| None),
+            (_, "size", [of]) => {
+                self.trace(of).map(|traced| self.record_length(traced)).map(|()| None)
+            }
             (_, "value" | "dyn", [of]) => self.trace(of),
             (_, "first" | "last", [of]) => Ok(self.trace(of)?.map(|of| of.then(Part::Any))),
-            (.., arguments) => arguments.iter().try_for_each(|argument| self.consume(argument)).map(|()| None),
+            (.., arguments) => {
+                arguments.iter().try_for_each(|argument| self.consume(argument)).map(|()| None)
+            }
         }
     }
 
     fn provided(&mut self, call: &Call) -> Trace {
-        let misused = FUNCTIONS.iter().find(|(name, arity, _)| call.name == *name && *arity != call.arguments.len());
+        let misused = FUNCTIONS
+            .iter()
+            .find(|(name, arity, _)| call.name == *name && *arity != call.arguments.len());
         if let Some((name, _, example)) = misused {
             return Err(format!("`{name}` is used as in {example}"));
         }
@@ -181,7 +217,9 @@ impl Tracer<'_> {
             ("get", [target]) => self.target(target, 0).map(Some),
             ("list", [target]) => self.target(target, 1).map(Some),
             ("exists", [target]) => self.target(target, 0).map(|_| None),
-            (_, [subject, name]) => self.consume(name).and_then(|()| self.condition(subject)).map(|()| None),
+            (_, [subject, name]) => {
+                self.consume(name).and_then(|()| self.condition(subject)).map(|()| None)
+            }
             _ => Ok(None),
         }
     }
@@ -198,16 +236,29 @@ impl Tracer<'_> {
     fn condition(&mut self, subject: &Node) -> Result<(), String> {
         let is_text = matches!(subject, Node::Literal(_) | Node::Binary(..));
         let object = match if is_text { None } else { self.trace(subject)? } {
-            Some(object) if object.lists > 0 => return Err(format!("`condition` takes one object, but `{subject}` is a list")),
+            Some(object) if object.lists > 0 => {
+                return Err(format!("`condition` takes one object, but `{subject}` is a list"));
+            }
             Some(object) if object.read.path.0.is_empty() => object,
             _ => self.target(subject, 0)?,
         };
-        let fields = |names: [&str; 2]| names.into_iter().fold(object.clone(), |traced, name| traced.then(Part::Field(name.into())));
+        let fields = |names: [&str; 2]| {
+            names
+                .into_iter()
+                .fold(object.clone(), |traced, name| traced.then(Part::Field(name.into())))
+        };
         self.record(Some(fields(["status", "conditions"])));
         // These count if they are there, and need not be in the schema.
-        let origin = self.reads.origins.iter_mut().find(|(origin, _)| Arc::ptr_eq(origin, &object.read.origin));
+        let origin = self
+            .reads
+            .origins
+            .iter_mut()
+            .find(|(origin, _)| Arc::ptr_eq(origin, &object.read.origin));
         if let Some((_, paths)) = origin {
-            paths.extend([["status", "observedGeneration"], ["metadata", "generation"]].map(|names| fields(names).read.path));
+            paths.extend(
+                [["status", "observedGeneration"], ["metadata", "generation"]]
+                    .map(|names| fields(names).read.path),
+            );
         }
         Ok(())
     }

@@ -7,10 +7,21 @@ use super::{REQUEST, RequestView, Scope};
 use crate::api::{Key, Kind, Object};
 use crate::expr::{Environment, Error, Narrator, Outcome, Value};
 use crate::json::Json;
-use crate::scenario::{Target, schema_of};
+use crate::scenario::Target;
 
-pub(super) const REQUEST_FIELDS: [&str; 11] =
-    ["writer", "verb", "kind", "namespace", "name", "subresource", "code", "message", "reconcile", "old", "new"];
+pub(super) const REQUEST_FIELDS: [&str; 11] = [
+    "writer",
+    "verb",
+    "kind",
+    "namespace",
+    "name",
+    "subresource",
+    "code",
+    "message",
+    "reconcile",
+    "old",
+    "new",
+];
 
 const ITEMS_SHOWN_MAX: usize = 6;
 const CHARACTERS_SHOWN_MAX: usize = 160;
@@ -31,7 +42,9 @@ impl<'a> World<'a> {
         let server = self.scope.server;
         match self.reads.target(text) {
             // Its kind has been checked, and may be one that a later step defines.
-            Some(target) => Ok(target.known_kind(server).map_or(Vec::new(), |kind| target.find_among(server, kind))),
+            Some(target) => Ok(target
+                .known_kind(server)
+                .map_or(Vec::new(), |kind| target.find_among(server, kind))),
             None => match Target::parse(text).map_err(Error::Failed)?.find(server) {
                 Err(_) if self.reads.knows_every_kind() => Ok(Vec::new()),
                 found => found.map_err(Error::Failed),
@@ -44,7 +57,7 @@ impl<'a> World<'a> {
     }
 
     fn object(&self, object: &'a Object) -> Value<'a> {
-        Value::shown(object, Some(schema_of(self.scope.server.kind(object.key().kind))))
+        Value::shown(object, Some(self.scope.server.kind(object.key().kind).schema()))
     }
 
     fn kind_of(&self, json: &Json) -> Option<&'a Kind> {
@@ -55,19 +68,27 @@ impl<'a> World<'a> {
     fn remembered(&self, json: &'a Json) -> Value<'a> {
         match json.as_list() {
             Some(items) => items.iter().map(|item| self.remembered(item)).collect(),
-            None => Value::shown(json, self.kind_of(json).map(|kind| schema_of(kind) as _)),
+            None => Value::shown(json, self.kind_of(json).map(|kind| kind.schema() as _)),
         }
     }
 
     fn request(&self, request: &RequestView<'a>) -> Value<'a> {
         let text = |text: &str| Value::Str(text.into());
-        let version = |object: Option<&'a Object>| object.map_or(Value::Null, |object| self.object(object));
+        let version =
+            |object: Option<&'a Object>| object.map_or(Value::Null, |object| self.object(object));
         let values = [
             text(request.writer),
             text(request.verb),
             text(&self.scope.server.kind(request.key.kind).name),
             text(&request.key.namespace),
-            text(request.new.filter(|_| request.key.name.is_empty()).map_or(&request.key.name, Object::name)),
+            text(
+                request
+                    .new
+                    .filter(|_| request.key.name.is_empty())
+                    .map_or(request.key, Object::key)
+                    .name
+                    .as_str(),
+            ),
             text(request.subresource),
             Value::Int(request.code.into()),
             text(request.message),
@@ -83,7 +104,9 @@ impl<'a> World<'a> {
         match value {
             Value::Str(target) => self.first(target).map(Object::json),
             Value::Null => Err(Error::missing("the object")),
-            _ => value.as_stored().ok_or_else(|| Error::Failed("`condition` takes an object or a target".into())),
+            _ => value
+                .as_stored()
+                .ok_or_else(|| Error::Failed("`condition` takes an object or a target".into())),
         }
     }
 }
@@ -92,19 +115,28 @@ impl<'a> Environment<'a> for World<'a> {
     fn variable(&self, name: &str) -> Outcome<'a> {
         match self.scope.request.filter(|_| name == REQUEST) {
             Some(request) => Ok(self.request.get_or_init(|| self.request(request)).clone()),
-            None => self.scope.remembered.get(name).map(|json| self.remembered(json)).ok_or_else(|| Error::missing(name)),
+            None => self
+                .scope
+                .remembered
+                .get(name)
+                .map(|json| self.remembered(json))
+                .ok_or_else(|| Error::missing(name)),
         }
     }
 
     fn call(&self, name: &str, arguments: &[Value<'a>]) -> Outcome<'a> {
         Ok(match (name, arguments) {
             ("get", [Value::Str(target)]) => self.object(self.first(target)?),
-            ("list", [Value::Str(target)]) => self.find(target)?.into_iter().map(|object| self.object(object)).collect(),
+            ("list", [Value::Str(target)]) => {
+                self.find(target)?.into_iter().map(|object| self.object(object)).collect()
+            }
             ("exists", [Value::Str(target)]) => Value::Bool(!self.find(target)?.is_empty()),
             ("condition", [subject, Value::Str(name)]) => {
                 let object = self.subject(subject)?;
                 let condition = object["status"]["conditions"].find("type", name);
-                Value::Bool(condition["status"] == "True" && stale_generation(object, condition).is_none())
+                Value::Bool(
+                    condition["status"] == "True" && stale_generation(object, condition).is_none(),
+                )
             }
             ("now", []) => Value::timestamp(self.scope.server.now()),
             _ => return Err(Error::Failed(format!("`{name}` needs a string"))),
@@ -118,7 +150,9 @@ impl<'a> Environment<'a> for World<'a> {
 
 /// The generation that a status condition speaks of, if that is not the current one.
 fn stale_generation(object: &Json, condition: &Json) -> Option<i64> {
-    let observed = condition["observedGeneration"].as_i64().or(object["status"]["observedGeneration"].as_i64())?;
+    let observed = condition["observedGeneration"]
+        .as_i64()
+        .or(object["status"]["observedGeneration"].as_i64())?;
     (observed < object["metadata"]["generation"].int()).then_some(observed)
 }
 
@@ -161,8 +195,13 @@ impl<'a> Witness<'a> {
             Value::Str(_) | Value::Foreign(_) if self.hides_strings => Some("(hidden)".into()),
             Value::Map(_) if self.hides_strings => Some("(hidden)".into()),
             _ if value.is_list() && value.count() > ITEMS_SHOWN_MAX => {
-                let first: Vec<_> = value.items().take(ITEMS_SHOWN_MAX).map(|item| self.describe(&item)).collect();
-                Some(format!("[{}, and {} more]", first.join(", "), value.count() - ITEMS_SHOWN_MAX))
+                let first: Vec<_> =
+                    value.items().take(ITEMS_SHOWN_MAX).map(|item| self.describe(&item)).collect();
+                Some(format!(
+                    "[{}, and {} more]",
+                    first.join(", "),
+                    value.count() - ITEMS_SHOWN_MAX
+                ))
             }
             _ => self.label(value.as_stored()?),
         }
@@ -188,7 +227,10 @@ impl<'a> Environment<'a> for Witness<'a> {
         {
             match target.key(kind) {
                 Some(key) => note(&self.named, key),
-                None => target.find_among(server, kind).iter().for_each(|object| note(&self.listed, object.key().clone())),
+                None => target
+                    .find_among(server, kind)
+                    .iter()
+                    .for_each(|object| note(&self.listed, object.key().clone())),
             }
         }
         self.world.call(name, arguments)
@@ -212,11 +254,21 @@ impl<'a> Narrator<'a> for Witness<'a> {
             _ if condition.is_null() => "it has no such condition".into(),
             Some(observed) => {
                 let current = &object["metadata"]["generation"];
-                format!("{} at generation {observed}, but it is at {current}", condition["status"].str())
+                format!(
+                    "{} at generation {observed}, but it is at {current}",
+                    condition["status"].str()
+                )
             }
             None => {
                 let parts = ["status", "reason", "message"].map(|field| condition[field].as_str());
-                shorten(parts.into_iter().flatten().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(": "))
+                shorten(
+                    parts
+                        .into_iter()
+                        .flatten()
+                        .filter(|part| !part.is_empty())
+                        .collect::<Vec<_>>()
+                        .join(": "),
+                )
             }
         })
     }
