@@ -26,7 +26,6 @@ pub(super) fn documents(text: &str, start: &Place) -> Result<Vec<Document>, Inpu
         return Ok(documents);
     }
     let mut options = Options::default();
-    options.block_scalar_eof_without_line_feed = true;
     options.set_emit_comments(false);
     let events = Parser::new_from_str_with_options(text, options);
     let mut reader = Reader {
