@@ -59,6 +59,14 @@ impl Live {
         }
     }
 
+    /// Lends the server, as to a client in this process.
+    pub fn with_server<T>(&self, work: impl FnOnce(&mut Server) -> T) -> T {
+        let mut state = self.state();
+        let result = work(&mut state.server);
+        state.observe();
+        result
+    }
+
     fn answer(&self, request: &Request<Bytes>) -> Response<Body> {
         let mut state = self.state();
         let exchange =

@@ -1,0 +1,2 @@
+image: web:1
+cpu: 100m

@@ -1,0 +1,167 @@
+//! Runs each script with our actors and with the real ones, and compares them after every step.
+
+use std::thread;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use kube_settle::Json;
+use kube_settle::api::{Key, KindId, Request, Server, Verb};
+use kube_settle::cluster::{Behaviour, Cluster, PodMatch, furnish};
+
+use crate::control_plane::{CONTROLLER_MANAGER, ControlPlane, SCHEDULER};
+use crate::script::{self, Script};
+use crate::summary::Witness;
+use crate::support::{differences, eventually};
+use crate::world::{World, yaml};
+
+const NODES: usize = 3;
+/// How long the real programs may take beyond the time that ours were given.
+const SLACK: Duration = Duration::from_secs(30);
+/// For how long they must then stay in the same state.
+const HOLD: Duration = Duration::from_secs(2);
+const POLL: Duration = Duration::from_millis(400);
+const CLUSTERS_AT_ONCE: usize = 4;
+
+/// Other images become ready.
+const IMAGES: [(&str, Behaviour); 4] = [
+    ("never-ready", Behaviour::NeverReady),
+    ("runs", Behaviour::Ready),
+    ("succeeds", Behaviour::Succeeds(Duration::from_secs(2))),
+    ("fails", Behaviour::Fails(Duration::from_secs(2))),
+];
+
+#[test]
+#[ignore = "needs kube-controller-manager and kube-scheduler"]
+fn scripts_end_as_they_do_under_the_real_controllers() {
+    let mut scripts = script::all();
+    match std::env::var("SETTLE_SCRIPT") {
+        Ok(part) => scripts.retain(|script| script.name.contains(&part)),
+        Err(_) if crate::is_long() => {}
+        Err(_) => {
+            scripts = scripts
+                .into_iter()
+                .filter(|script| !script.slow && !script.alone)
+                .step_by(3)
+                .collect()
+        }
+    }
+    assert!(!scripts.is_empty());
+    let (alone, together): (Vec<&Script>, Vec<&Script>) =
+        scripts.iter().partition(|script| script.alone);
+    let groups: Vec<&[&Script]> = [&together[..]]
+        .into_iter()
+        .chain(alone.chunks(1))
+        .filter(|group| !group.is_empty())
+        .collect();
+    let batches = groups
+        .chunks(CLUSTERS_AT_ONCE)
+        .flat_map(|batch| in_parallel(batch, |_, group| compare_all(group)));
+    let failures: Vec<String> = batches.flatten().collect();
+    println!("{} of {} scripts agree", scripts.len() - failures.len(), scripts.len());
+    assert!(
+        failures.is_empty(),
+        "\"expected\" is the real state, and \"got\" is ours\n\n{}",
+        failures.join("\n")
+    );
+}
+
+fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(usize, &T) -> R + Sync) -> Vec<R> {
+    thread::scope(|scope| {
+        let work = &work;
+        let threads: Vec<_> = items
+            .iter()
+            .enumerate()
+            .map(|(at, item)| scope.spawn(move || work(at, item)))
+            .collect();
+        threads.into_iter().map(|thread| thread.join().unwrap()).collect()
+    })
+}
+
+/// Runs scripts side by side under one real control plane, and says how any of them differed.
+fn compare_all(scripts: &[&Script]) -> Vec<String> {
+    let mut server = Server::new(Timestamp::now(), 2);
+    furnish(&mut server, NODES);
+    let mut kubelets = Cluster::of_kubelets(&server);
+    teach_images(&mut kubelets, &server);
+    let real = ControlPlane::start(server, Some(kubelets), &[CONTROLLER_MANAGER, SCHEDULER]);
+    let outcomes = in_parallel(scripts, |number, script| {
+        compare(script, &format!("script-{number}"), &real)
+            .map_err(|failure| format!("{}: {failure}", script.name))
+    });
+    let failures: Vec<String> = outcomes.into_iter().filter_map(Result::err).collect();
+    if !failures.is_empty() {
+        eprintln!("{}", real.logs());
+    }
+    failures
+}
+
+fn compare(script: &Script, namespace: &str, real: &ControlPlane) -> Result<(), String> {
+    let mut ours = World::new(NODES);
+    teach_images(&mut ours.cluster, &ours.server);
+    let mut our_witness = begin(script, namespace, &mut ours.server);
+    ours.settle();
+    let mut real_witness = real.live.with_server(|server| begin(script, namespace, server));
+    let account = Key::new(KindId::SERVICE_ACCOUNT, namespace, "default");
+    eventually("the controller manager works", || {
+        real.live.with_server(|server| server.get(&account).map(drop))
+    });
+
+    for (number, step) in (1..).zip(&script.steps) {
+        let accepted = real.live.with_server(|server| step.take(server, namespace));
+        if step.take(&mut ours.server, namespace) != accepted {
+            return Err(format!(
+                "step {number} was accepted on one side only (the real one: {accepted})"
+            ));
+        }
+        if step.seconds > 0.0 {
+            ours.run_for(step.seconds);
+            let expected = our_witness.summary(&ours.server, &script.order);
+            let look = || {
+                real_witness.summary(&real.live.with_server(|server| server.clone()), &script.order)
+            };
+            await_state(&expected, Duration::from_secs_f64(step.seconds) + SLACK, look).map_err(
+                |real| format!("after step {number}\n{}", differences(&real, &expected)),
+            )?;
+        }
+    }
+    Ok(())
+}
+
+/// Waits until `look` gives `expected`, and keeps giving it. Fails with what it gave last.
+fn await_state(
+    expected: &Json,
+    patience: Duration,
+    mut look: impl FnMut() -> Json,
+) -> Result<(), Json> {
+    let start = Instant::now();
+    let mut differed_at = start;
+    while differed_at.elapsed() < HOLD {
+        thread::sleep(POLL);
+        let seen = look();
+        if seen != *expected {
+            differed_at = Instant::now();
+            if start.elapsed() > patience {
+                return Err(seen);
+            }
+        }
+    }
+    Ok(())
+}
+
+fn begin(script: &Script, namespace: &str, server: &mut Server) -> Witness {
+    let witness = Witness::new(namespace, script.alone, server);
+    let manifest =
+        yaml(&format!("{{apiVersion: v1, kind: Namespace, metadata: {{name: {namespace}}}}}"));
+    server
+        .call(
+            &Request::new("user", Verb::Create, Key::new(KindId::NAMESPACE, "", "")).body(manifest),
+        )
+        .unwrap();
+    witness
+}
+
+fn teach_images(cluster: &mut Cluster, server: &Server) {
+    for (image, behaviour) in IMAGES {
+        cluster.behave(server, PodMatch::Image(image.into()), behaviour);
+    }
+}
