@@ -218,7 +218,12 @@ fn a_pod_past_its_deadline_fails() {
 fn a_new_image_restarts_the_container_in_place() {
     let mut world = running("");
     let (before, address) = (container(&world), status(&world)["podIP"].clone());
-    world.patch("pod/web", "spec: {containers: [{name: main, image: 'app:2'}]}");
+    world.patch_as(
+        PatchType::Strategic,
+        "pod/web",
+        "",
+        "spec: {containers: [{name: main, image: 'app:2'}]}",
+    );
     world.run_for(0.6);
     assert!(!world.is_ready("pod/web"));
     world.settle();
