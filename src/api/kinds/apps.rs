@@ -11,7 +11,8 @@ use crate::json::Json;
 const TEMPLATE: (&str, Fill) = ("template", Fill::In(pod::defaults::TEMPLATE));
 const REPLICAS: (&str, Fill) = ("replicas", Fill::Int(1));
 const HISTORY: (&str, Fill) = ("revisionHistoryLimit", Fill::Int(10));
-const WORKLOAD: Rules = Rules { prepare, generation: &["spec"], validate_status, ..PLAIN };
+const WORKLOAD: Rules =
+    Rules { metadata_passes: (0, 1), prepare, generation: &["spec"], validate_status, ..PLAIN };
 
 pub static DEPLOYMENT: Rules = Rules {
     defaults: &[(

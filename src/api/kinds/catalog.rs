@@ -64,7 +64,12 @@ pub fn rules(group: &str, kind: &str) -> &'static Rules {
     }
 }
 
-const CONDITIONAL: Rules = Rules { unconditional_update: false, ..PLAIN };
+const CONDITIONAL: Rules = Rules {
+    strict_finalizers: false,
+    metadata_passes: (0, 1),
+    unconditional_update: false,
+    ..PLAIN
+};
 const RETURNED: Rules = Rules { returns_deleted: true, ..PLAIN };
 const WITH_STATUS: Rules = Rules { first_status: Some(|_| map! {}), ..PLAIN };
 const FREELY_NAMED: Rules = Rules { name: names::path_segment, ..PLAIN };
@@ -132,6 +137,7 @@ const CSI_DRIVER: Rules = Rules {
 };
 
 const AUTOSCALER: Rules = Rules {
+    metadata_passes: (0, 1),
     defaults: &[(
         "spec",
         Fill::In(&[

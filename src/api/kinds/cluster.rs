@@ -94,6 +94,7 @@ pub static NODE: Rules = Rules {
 };
 
 pub static PRIORITY_CLASS: Rules = Rules {
+    metadata_passes: (0, 1),
     defaults: &[("preemptionPolicy", Fill::Str("PreemptLowerPriority"))],
     // One generation, for ever.
     generation: &["metadata.name"],
@@ -120,6 +121,8 @@ pub static PRIORITY_CLASS: Rules = Rules {
 };
 
 pub static DISRUPTION_BUDGET: Rules = Rules {
+    strict_finalizers: false,
+    metadata_passes: (0, 0),
     name: names::path_segment,
     unconditional_update: false,
     first_status: Some(
@@ -157,6 +160,8 @@ pub static DISRUPTION_BUDGET: Rules = Rules {
 const SHARE: Checks = &[("", COUNT_OR_PERCENT), ("", AT_MOST_ALL)];
 
 pub static LEASE: Rules = Rules {
+    strict_finalizers: false,
+    metadata_passes: (0, 1),
     create_on_update: true,
     unconditional_update: false,
     prepare: |write, lease| {

@@ -6,6 +6,7 @@ use crate::api::{Field, names};
 use crate::json::Json;
 
 pub static EVENT: Rules = Rules {
+    strict_finalizers: false,
     name: names::path_segment,
     create_on_update: true,
     validate,

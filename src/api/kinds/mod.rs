@@ -27,7 +27,7 @@ use smol_str::ToSmolStr;
 
 use self::check::Checks;
 use self::fill::Fills;
-use super::{Error, Field, Kind, Quantity, Server, names};
+use super::{Error, Field, Kind, KindId, Quantity, Server, names};
 use crate::json::{Json, Text};
 
 /// The circumstances of a write.
@@ -62,6 +62,11 @@ pub struct Rules {
     pub unconditional_update: bool,
     /// Whether a finished delete answers with the object rather than with a `Status`.
     pub returns_deleted: bool,
+    /// Whether a finalizer needs a domain, unless it is a standard one.
+    pub strict_finalizers: bool,
+    /// How often the kind's own validation of an update goes over the metadata again: as for a
+    /// create, and for what changed. Each pass reports its faults anew.
+    metadata_passes: (usize, usize),
     defaults: Fills,
     admit: Edit,
     /// The status of a new object, for a kind whose status is written apart.
@@ -83,6 +88,8 @@ const PLAIN: Rules = Rules {
     create_on_update: false,
     unconditional_update: true,
     returns_deleted: false,
+    strict_finalizers: true,
+    metadata_passes: (1, 1),
     defaults: &[],
     admit: |_, _| Ok(()),
     first_status: None,
@@ -141,6 +148,16 @@ impl Rules {
         } else {
             object.check(self.checks);
             (self.validate)(object, write);
+        }
+    }
+
+    /// How often this update's metadata is checked for the kind: as for a create, and for what changed.
+    pub fn metadata_passes(&self, write: Write<'_>) -> (usize, usize) {
+        match (write.kind.id, write.subresource) {
+            (KindId::CRON_JOB | KindId::POD_DISRUPTION_BUDGET, "status") => (0, 0),
+            (KindId::EVENT, _) => (0, (write.api_version != "v1").into()),
+            (_, "status" | "finalize") => (0, 1),
+            _ => self.metadata_passes,
         }
     }
 

@@ -4,11 +4,12 @@ use rustc_hash::FxHashSet;
 
 use super::check::Check::{self, *};
 use super::check::{
-    Checks, PORT, PORT_OR_NAME, PROTOCOL, SELECTOR, address, cidr, ip, reachable_ip,
+    Checks, PORT, PORT_OR_NAME, PROTOCOL, SELECTOR, address, block_address, cidr, ip, reachable_ip,
 };
 use super::fill::{Fill, Fills, or};
 use super::{PLAIN, Rules};
 use crate::api::{Field, names};
+use crate::json::Json;
 
 const TCP: Fills = &[("ports", Fill::In(&[("protocol", Fill::Str("TCP"))]))];
 const PORT_KIND: Checks = &[("protocol", PROTOCOL), ("appProtocol", Form(names::qualified_name))];
@@ -32,6 +33,7 @@ const ADDRESSES: Check = Each(&[
 ]);
 
 pub static ENDPOINT_SLICE: Rules = Rules {
+    metadata_passes: (1, 0),
     defaults: &[("", Fill::In(TCP)), ("ports", Fill::In(&[("name", Fill::Str(""))]))],
     generation: &["addressType", "endpoints", "ports", "metadata.labels"],
     checks: &[("addressType", Choice(&["FQDN", "IPv4", "IPv6"])), ("ports", With(slice_ports))],
@@ -50,6 +52,7 @@ pub static ENDPOINT_SLICE: Rules = Rules {
 };
 
 pub static POLICY: Rules = Rules {
+    metadata_passes: (0, 1),
     defaults: &[(
         "spec",
         Fill::In(&[
@@ -78,18 +81,45 @@ pub static POLICY: Rules = Rules {
             ("podSelector", In(SELECTOR)),
             ("ingress", Each(&[POLICY_PORTS, ("from", PEERS)])),
             ("egress", Each(&[POLICY_PORTS, ("to", PEERS)])),
-            ("policyTypes", Each(&[("", Among(&["Ingress", "Egress"]))])),
+            (
+                "policyTypes",
+                With(|types| match types.items().len() {
+                    ..=2 => {
+                        types.each().for_each(|direction| direction.one_of(&["Ingress", "Egress"]))
+                    }
+                    _ => types.invalid("may not specify more than two policyTypes"),
+                }),
+            ),
         ]),
     )],
     ..PLAIN
 };
 
-const POLICY_PORTS: (&str, Check) =
-    ("ports", Each(&[("protocol", OneOf(&["TCP", "UDP", "SCTP"])), ("port", PORT_OR_NAME)]));
+const POLICY_PORTS: (&str, Check) = (
+    "ports",
+    Each(&[
+        ("protocol", OneOf(&["TCP", "UDP", "SCTP"])),
+        ("port", PORT_OR_NAME),
+        ("", With(port_range)),
+    ]),
+);
 const PEERS: Check = Each(&[
     ("podSelector", In(SELECTOR)),
     ("namespaceSelector", In(SELECTOR)),
-    ("ipBlock", In(&[("cidr", Name(cidr))])),
+    (
+        "ipBlock",
+        In(&[
+            ("cidr", Name(cidr)),
+            (
+                "",
+                With(|block| {
+                    if block_address(block["cidr"].str()).is_some() {
+                        block.at("except").each().for_each(|part| part.follows(cidr));
+                    }
+                }),
+            ),
+        ]),
+    ),
     (
         "",
         With(|peer| {
@@ -117,26 +147,83 @@ pub static INGRESS: Rules = Rules {
                     );
                 }),
             ),
+            ("defaultBackend", With(backend)),
             (
                 "rules",
-                Each(&[(
-                    "http",
-                    In(&[
-                        ("paths", Required),
-                        (
-                            "paths",
-                            Each(&[(
-                                "pathType",
-                                Choice(&["Exact", "ImplementationSpecific", "Prefix"]),
-                            )]),
-                        ),
-                    ]),
-                )]),
+                Each(&[
+                    ("host", Form(no_address)),
+                    ("host", Form(host_pattern)),
+                    ("http", In(&[("paths", Required), ("paths", Each(&[("", With(route))]))])),
+                ]),
             ),
+            (
+                "tls",
+                Each(&[
+                    ("hosts", Each(&[("", Spelled(host_pattern))])),
+                    ("secretName", Form(names::dns_subdomain)),
+                ]),
+            ),
+            ("ingressClassName", Form(names::dns_subdomain)),
         ]),
     )],
+    validate_status: |ingress, _| ingress.check(&[("status.loadBalancer.ingress", Each(BALANCER))]),
     ..PLAIN
 };
+
+/// Where a load balancer is reached.
+pub const BALANCER: Checks =
+    &[("ip", Form(ip)), ("hostname", Form(names::dns_subdomain)), ("hostname", Form(no_address))];
+
+fn no_address(host: &str) -> Vec<String> {
+    names::faults([(address(host).is_some(), "must be a DNS name, not an IP address")])
+}
+
+fn host_pattern(host: &str) -> Vec<String> {
+    names::dns_subdomain(host.strip_prefix("*.").unwrap_or(host))
+}
+
+fn route(route: Field<'_>) {
+    let Some(style) = route.child("pathType") else {
+        return route.at("pathType").required("pathType must be specified");
+    };
+    style.one_of(&["Exact", "ImplementationSpecific", "Prefix"]);
+    let path = route.at("path");
+    let rooted = matches!(style.str(), "Exact" | "Prefix")
+        || *style == "ImplementationSpecific" && !path.is_null();
+    path.invalid_if(rooted && !path.str().starts_with('/'), "must be an absolute path");
+    backend(route.at("backend"));
+}
+
+fn backend(backend: Field<'_>) {
+    match (backend.child("service"), backend.child("resource")) {
+        (Some(_), Some(_)) => {
+            backend.invalid_value("", "cannot set both resource and service backends")
+        }
+        (None, None) => backend.invalid_value("", "resource or service backend is required"),
+        (None, Some(resource)) => resource.check(&[("kind", Required), ("name", Required)]),
+        (Some(service), None) => {
+            service.check(&[("name", Name(names::dns_1035_label))]);
+            match service["port"].entries().len() {
+                0 => backend.required("port name or number is required"),
+                1 => service.check(&[("port.name", Form(names::port_name)), ("port.number", PORT)]),
+                _ => backend.invalid_value("", "cannot set both port name & port number"),
+            }
+        }
+    }
+}
+
+fn port_range(range: Field<'_>) {
+    let Some(end) = range.child("endPort") else { return };
+    match &range["port"] {
+        Json::Null => end.invalid("may not be specified when `port` is not specified"),
+        Json::Int(start) => {
+            end.with(&range["port"])
+                .invalid_if(end.int() < *start, "must be greater than or equal to `port`");
+            end.check(&[("", PORT)]);
+        }
+        _ => end.invalid("may not be specified when `port` is non-numeric"),
+    }
+}
 
 fn subset(subset: Field<'_>) {
     subset.required_if(

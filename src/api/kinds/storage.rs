@@ -13,6 +13,7 @@ use crate::json::Json;
 pub const CLASS_ANNOTATION: &str = "volume.beta.kubernetes.io/storage-class";
 
 pub static CLAIM: Rules = Rules {
+    metadata_passes: (2, 1),
     returns_deleted: true,
     defaults: CLAIM_DEFAULTS,
     admit: admission::admit_claim,
@@ -29,6 +30,7 @@ pub static CLAIM: Rules = Rules {
 };
 
 pub static VOLUME: Rules = Rules {
+    metadata_passes: (2, 0),
     returns_deleted: true,
     defaults: &[
         (

@@ -58,6 +58,7 @@ pub static JOB: Rules = Rules {
 };
 
 pub static CRON_JOB: Rules = Rules {
+    metadata_passes: (0, 1),
     defaults: &[(
         "spec",
         Fill::In(&[

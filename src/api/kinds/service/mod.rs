@@ -6,13 +6,14 @@ mod ports;
 use rustc_hash::FxHashSet;
 
 use super::check::Check::*;
-use super::check::{PORT, PORT_OR_NAME, PROTOCOL, address, cidr, ip, reachable_ip};
+use super::check::{PORT, PORT_OR_NAME, PROTOCOL, cidr, reachable_ip};
 use super::fill::{Fill, edit, edit_each, or};
 use super::{PLAIN, Rules, Write};
 use crate::api::{Causes, Error, Field, KindId, names};
 use crate::json::Json;
 
 pub static SERVICE: Rules = Rules {
+    metadata_passes: (0, 1),
     name: names::dns_1035_label,
     create_on_update: true,
     returns_deleted: true,
@@ -291,7 +292,7 @@ fn validate_status(service: Field<'_>, _old: &Json) {
             .forbidden_if(!list.is_blank(), "may only be used when `spec.type` is 'LoadBalancer'");
     }
     for ingress in list.each() {
-        ingress.check(&[("ip", Form(ip)), ("hostname", Form(names::dns_subdomain))]);
+        ingress.check(super::network::BALANCER);
         match ingress.child("ipMode") {
             Some(mode) if ingress["ip"].is_null() => {
                 mode.forbidden("may not be specified when `ip` is not set")
@@ -299,8 +300,6 @@ fn validate_status(service: Field<'_>, _old: &Json) {
             Some(mode) => mode.one_of(&["Proxy", "VIP"]),
             None => {}
         }
-        let host = ingress.at("hostname");
-        host.invalid_if(address(host.str()).is_some(), "must be a DNS name, not an IP address");
     }
 }
 
