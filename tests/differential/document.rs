@@ -102,7 +102,7 @@ pub fn damage(document: &mut Json, rng: &mut Rng) {
         (Json::Bool(flag), _) => json!([!flag]),
         (Json::List(items), _) => json!([
             [],
-            [&items[..], &items[..items.len().min(1)]].concat(),
+            Vec::from_iter(items.iter().chain(items.first())),
             Vec::from_iter(items.iter().rev())
         ]),
         (Json::Map(_), 2..6) => {

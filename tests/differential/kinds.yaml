@@ -62,6 +62,7 @@ pod:
 - {priorityClassName: system-cluster-critical}
 - {resources: {limits: {cpu: 2}}}
 - {os: {name: linux}, hostnameOverride: gated}
+- {runtimeClassName: absent}
 
 definitions:
 - apiVersion: apiextensions.k8s.io/v1

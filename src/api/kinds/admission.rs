@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use super::fill::{edit, edit_each, or};
+use super::fill::{edit, edit_each, or, or_each};
 use super::pod::{CONTAINER_LISTS, all_containers, resources};
 use super::storage::{CLASS_ANNOTATION, requested};
 use super::{Write, keep};
@@ -50,6 +50,40 @@ pub fn admit_pod(write: Write<'_>, pod: &mut Json) -> Result<(), Error> {
             }
         }
     });
+    if write.old.is_none() {
+        apply_runtime_class(write, &mut pod["spec"]).map_err(|why| forbidden(write, pod, why))?;
+    }
+    Ok(())
+}
+
+/// A pod has the overhead of its runtime, and goes where that is installed.
+fn apply_runtime_class(write: Write<'_>, spec: &mut Json) -> Result<(), String> {
+    let class = match spec["runtimeClassName"].as_str() {
+        None => &Json::Null,
+        Some(name) => {
+            let kind = write.server.kind_of("node.k8s.io/v1", "RuntimeClass");
+            let class = kind.and_then(|kind| write.server.get(&Key::new(kind.id, "", name)));
+            class.ok_or_else(|| format!("pod rejected: RuntimeClass {name:?} not found"))?.json()
+        }
+    };
+    match (&class["overhead"]["podFixed"], spec.get("overhead")) {
+        (Json::Null, Some(_)) => return Err(
+            "pod rejected: Pod Overhead set without corresponding RuntimeClass defined Overhead"
+                .into(),
+        ),
+        (fixed, Some(given)) if fixed != given => {
+            return Err(
+                "pod rejected: Pod's Overhead doesn't match RuntimeClass's defined Overhead".into(),
+            );
+        }
+        (fixed, _) => spec.set("overhead", fixed),
+    }
+    or_each(spec, "nodeSelector", &class["scheduling"]["nodeSelector"]);
+    for toleration in class["scheduling"]["tolerations"].items() {
+        if !spec["tolerations"].items().contains(toleration) {
+            spec["tolerations"].list_mut().push(toleration.clone());
+        }
+    }
     Ok(())
 }
 

@@ -53,13 +53,14 @@ const SPEC: Checks = &[
             }
         }),
     ),
+    ("", With(foreign_settings)),
 ];
 
 const SECURITY: Checks = &[
     ("fsGroup", ID),
     ("supplementalGroups", Each(&[("", ID)])),
     ("", In(IDENTITY)),
-    ("sysctls", Each(&[("name", Required)])),
+    ("sysctls", With(kernel_settings)),
     ("fsGroupChangePolicy", OneOf(&["Always", "OnRootMismatch"])),
     ("supplementalGroupsPolicy", OneOf(&["Merge", "Strict"])),
     ("seLinuxChangePolicy", OneOf(&["Recursive"])),
@@ -165,6 +166,12 @@ fn dns(spec: Field<'_>) {
 
 fn host_namespaces(spec: Field<'_>) {
     if spec["hostNetwork"].is_true() {
+        for setting in spec.at("securityContext.sysctls").each() {
+            setting.at("name").invalid_if(
+                setting["name"].str().starts_with("net."),
+                "may not be specified when 'hostNetwork' is true",
+            );
+        }
         for container in spec.at("containers").each() {
             for port in container.at("ports").each() {
                 let differs =
@@ -185,4 +192,39 @@ fn host_namespaces(spec: Field<'_>) {
             spec.at(reported).forbidden_if(spec[name].is_true(), "when `hostUsers` is false");
         }
     }
+}
+
+fn kernel_settings(list: Field<'_>) {
+    let is_part = |part: &str| names::dns_subdomain(&part.replace('_', "-")).is_empty();
+    let mut seen = FxHashSet::default();
+    for setting in list.each() {
+        match setting.at("name") {
+            name if !name.require() => {}
+            name if name.str().split(['.', '/']).all(is_part) => name.unique(&mut seen, name.text()),
+            name => name.invalid("must have at most 253 characters and match regex ^([a-z0-9]([-_a-z0-9]*[a-z0-9])?[\\./])*[a-z0-9]([-_a-z0-9]*[a-z0-9])?$"),
+        }
+    }
+}
+
+/// Refuses the security settings that the pod's operating system lacks.
+fn foreign_settings(spec: Field<'_>) {
+    let (is_foreign, fault): (fn(&str) -> bool, _) = match spec["os"]["name"].str() {
+        "linux" => {
+            (|name| name == "windowsOptions", "windows options cannot be set for a linux pod")
+        }
+        "windows" => (
+            |name| !matches!(name, "windowsOptions" | "runAsNonRoot"),
+            "cannot be set for a windows pod",
+        ),
+        _ => return,
+    };
+    let check = |holder: Field<'_>| {
+        let context = holder.at("securityContext");
+        context
+            .entries()
+            .iter()
+            .for_each(|(name, _)| context.at(name).forbidden_if(is_foreign(name), fault));
+    };
+    check(spec);
+    super::CONTAINER_LISTS.iter().for_each(|list| spec.at(list).each().for_each(check));
 }
