@@ -195,22 +195,14 @@ impl Tally {
         }
         counts.passed_on_replay += usize::from(doubted && round.mismatch.is_none());
         counts.mismatches += usize::from(round.mismatch.is_some());
-        let shape = |report: &str| {
-            let fields = report
-                .lines()
-                .skip(1)
-                .filter(|line| !line.contains("said: "))
-                .map(|line| line.split(": expected").next().unwrap());
-            let (real, ours) = &replies[replies.len() - 1];
-            format!(
-                "{} {} {} {}",
-                real.code,
-                ours.code,
-                real.body["details"]["causes"][0]["field"],
-                String::from_iter(fields)
-            )
-        };
-        round.mismatch.as_deref().is_some_and(|report| counts.printed.insert(shape(report)))
+        let Some(report) = &round.mismatch else { return false };
+        let (real, ours) = &replies[replies.len() - 1];
+        let lines = report.lines().skip(1).filter(|_| real.code == ours.code);
+        let fields =
+            String::from_iter(lines.filter_map(|line| Some(line.split_once(": expected")?.0)));
+        let [real, ours] = [real, ours]
+            .map(|reply| (reply.code, reply.body["details"]["causes"][0]["field"].text()));
+        counts.printed.insert(format!("{real:?} {ours:?} {fields}"))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::api::delete::{FOREGROUND, ORPHAN};
 use crate::api::kinds::{Rules, Write};
-use crate::api::{Field, Kind, KindId, names};
+use crate::api::{Field, Kind, names};
 use crate::json::Json;
 
 /// Gives an updated object the fields that only the server sets.
@@ -34,25 +34,19 @@ pub fn validate(write: Write<'_>, metadata: Field<'_>) {
         validate_finalizers(metadata, &Json::Null);
         return validate_finalizer_domains(kind, metadata, &Json::Null);
     };
-    validate_content(metadata, old);
-    validate_finalizers(metadata, old);
-    for _ in 0..2 {
+    if metadata.shares(old) {
+        return;
+    }
+    let (whole, change) = Rules::of(kind).metadata_passes(write);
+    for _ in 0..=whole {
+        validate_content(metadata, old);
+        validate_finalizers(metadata, old);
+    }
+    for _ in 0..=change {
         validate_change(metadata, old);
         validate_content(metadata, old);
     }
-    validate_finalizer_domains(kind, metadata, old);
-    if write.subresource.is_empty() && is_validated_afresh(kind) {
-        validate_content(metadata, old);
-        validate_finalizers(metadata, old);
-        validate_finalizer_domains(kind, metadata, old);
-    }
-}
-
-/// Whether the kind's own check of an update repeats that of a create.
-fn is_validated_afresh(kind: &Kind) -> bool {
-    let only_changes =
-        [KindId::DEPLOYMENT, KindId::CRON_JOB, KindId::LEASE, KindId::CUSTOM_RESOURCE_DEFINITION];
-    !kind.is_custom() && !only_changes.contains(&kind.id)
+    (0..whole + change).for_each(|_| validate_finalizer_domains(kind, metadata, old));
 }
 
 fn validate_names(kind: &Kind, metadata: Field<'_>) {
@@ -129,15 +123,10 @@ fn validate_finalizers(metadata: Field<'_>, old: &Json) {
 
 /// Most built-in kinds want a domain in every finalizer but the standard ones.
 fn validate_finalizer_domains(kind: &Kind, metadata: Field<'_>, old: &Json) {
-    let lenient = ["coordination.k8s.io", "apiextensions.k8s.io", "admissionregistration.k8s.io"];
-    let Some(finalizers) = changed(&metadata, old, "finalizers") else { return };
-    if kind.is_custom() || lenient.contains(&kind.group.as_str()) {
-        return;
-    }
-    for name in finalizers.each() {
-        if !name.str().contains('/') && !["kubernetes", ORPHAN, FOREGROUND].contains(&name.str()) {
-            name.invalid("name is neither a standard finalizer name nor is it fully qualified");
-        }
+    if let Some(finalizers) =
+        changed(&metadata, old, "finalizers").filter(|_| Rules::of(kind).strict_finalizers)
+    {
+        finalizers.each().for_each(|name| name.follows(names::standard_finalizer));
     }
 }
 
