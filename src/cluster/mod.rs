@@ -18,6 +18,7 @@ mod queue;
 mod resources;
 mod scheduler;
 mod volumes;
+mod workloads;
 mod writes;
 
 use jiff::Timestamp;
@@ -41,7 +42,7 @@ pub struct Cluster {
 impl Cluster {
     /// A cluster that takes over what `server` already holds.
     pub fn new(server: &Server) -> Cluster {
-        let actors: Vec<Box<dyn Actor>> = vec![
+        let mut actors: Vec<Box<dyn Actor>> = vec![
             Box::<kubelet::Kubelet>::default(),
             Box::<scheduler::Scheduler>::default(),
             Box::<garbage::Collector>::default(),
@@ -51,6 +52,7 @@ impl Cluster {
             Box::<nodes::TaintEviction>::default(),
             Box::<nodes::PodCollector>::default(),
         ];
+        actors.extend(workloads::actors());
         Cluster::of(actors, server)
     }
 

@@ -1,0 +1,22 @@
+//! The controllers that turn workloads into pods, and report on pods to others.
+
+mod controller;
+mod daemon_set;
+mod deployment;
+mod history;
+mod owned;
+mod replica_set;
+mod selectors;
+mod stateful_set;
+
+use super::actor::Actor;
+use controller::Workload;
+
+pub fn actors() -> Vec<Box<dyn Actor>> {
+    vec![
+        Box::<Workload<deployment::Deployments>>::default(),
+        Box::<Workload<replica_set::ReplicaSets>>::default(),
+        Box::<Workload<stateful_set::StatefulSets>>::default(),
+        Box::<Workload<daemon_set::DaemonSets>>::default(),
+    ]
+}
