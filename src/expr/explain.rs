@@ -1,5 +1,7 @@
 //! Finds the parts of an expression that are to blame for its outcome.
 
+use std::fmt::Display;
+
 use super::evaluate::{Evaluator, bindings};
 use super::{Call, Error, Function, Loop, Macro, Node, Operator, Value};
 
@@ -9,6 +11,9 @@ const LINES_MAX: usize = 12;
 /// Puts values into words.
 pub trait Narrator<'a> {
     fn describe(&self, value: &Value<'a>) -> String;
+
+    /// Just enough to tell an item from the others of its list.
+    fn name(&self, item: &Value<'a>) -> String;
 
     /// What lay behind the answer of one of the environment's functions.
     fn describe_call(&self, name: &str, arguments: &[Value<'a>]) -> Option<String>;
@@ -83,14 +88,14 @@ impl<'a> Inquiry<'_, 'a> {
             self.blame_item(each, *bound, body, wanted);
         }
         if guilty.len() > ITEMS_MAX {
-            self.note(&each.range, format!("{} more items like these", guilty.len() - ITEMS_MAX));
+            self.note("the number of such items", guilty.len().to_string());
         }
     }
 
     fn blame_item(&mut self, each: &Loop, bound: &[Value<'a>], body: &Node, wanted: bool) {
         let outer = self.evaluator.locals.len();
         self.evaluator.locals.extend_from_slice(&bound[..each.variables.len()]);
-        self.items.push(format!("{} = {}", each.variables[0], self.narrator.describe(&bound[0])));
+        self.items.push(format!("{} = {}", each.variables[0], self.narrator.name(&bound[0])));
         self.blame(body, wanted);
         self.items.pop();
         self.evaluator.locals.truncate(outer);
@@ -143,10 +148,10 @@ impl<'a> Inquiry<'_, 'a> {
         }
     }
 
-    fn note(&mut self, node: &Node, value: String) {
+    fn note(&mut self, part: impl Display, value: String) {
         let part = match &self.items[..] {
-            [] => node.to_string(),
-            items => format!("for {}: {node}", items.join(", ")),
+            [] => part.to_string(),
+            items => format!("for {}: {part}", items.join(", ")),
         };
         if !self.lines.iter().any(|(known, _)| *known == part) {
             self.lines.push((part, value));

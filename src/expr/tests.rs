@@ -88,3 +88,13 @@ fn patterns_mean_what_they_mean_to_go() {
         assert_eq!(Pattern::new(pattern).unwrap().is_match(text), matches, "{pattern}");
     }
 }
+
+#[test]
+fn no_slip_of_the_hand_makes_the_parser_panic() {
+    let source = "!a.all(x, has(x.b) ? [1, -2.0][0] < x.?c : {'k': f(b'y')}[?\"k\"] in 1u)";
+    for at in 0..source.len() {
+        for slip in [source[..at].to_owned(), format!("{}{}", &source[..at], &source[at + 1..])] {
+            assert_ne!(Expression::compile(&slip).err().as_deref(), Some("Syntax error"), "{slip}");
+        }
+    }
+}

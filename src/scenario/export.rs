@@ -9,7 +9,7 @@ use crate::cluster::node_manifest;
 use crate::json::{Json, Text};
 
 /// The metadata that a server gives an object.
-const ASSIGNED: [&str; 7] = [
+const ASSIGNED: [&str; 8] = [
     "uid",
     "resourceVersion",
     "generation",
@@ -17,6 +17,7 @@ const ASSIGNED: [&str; 7] = [
     "deletionTimestamp",
     "deletionGracePeriodSeconds",
     "selfLink",
+    "managedFields",
 ];
 
 fn is_export(object: &Json) -> bool {
@@ -26,7 +27,6 @@ fn is_export(object: &Json) -> bool {
 /// What of a manifest can be applied to `server`.
 pub(super) fn for_apply(server: &Server, original: &Json) -> Json {
     let mut object = portable(server, original);
-    object["metadata"].remove("managedFields");
     // A node has no other way to state its capacity. Generators write a blank status on definitions.
     if (is_export(original) && object["kind"] != "Node") || manifest::is_definition(original) {
         object.remove("status");
@@ -168,7 +168,9 @@ struct Rehearsal<'a> {
 }
 
 impl Rehearsal<'_> {
-    fn send(&mut self, request: Request) -> Result<Option<Object>, String> {
+    fn send(&mut self, mut request: Request) -> Result<Option<Object>, String> {
+        // A dump may come from another release, with fields that this one lacks.
+        request.options.strict = false;
         let answer = self.server.call(&request).map_err(|error| error.message)?;
         self.requests.push(request);
         Ok(answer.object().cloned())
@@ -188,46 +190,47 @@ impl Rehearsal<'_> {
     }
 
     fn load(&mut self, original: &Json) -> Result<Key, String> {
-        let namespace = |name: &str| map! {"apiVersion" => "v1", "kind" => "Namespace", "metadata" => map! {"name" => name}};
-        self.provide(KindId::NAMESPACE, original["metadata"]["namespace"].str(), namespace)?;
+        let metadata = &original["metadata"];
+        self.provide(KindId::NAMESPACE, metadata["namespace"].str(), namespace_manifest)?;
         if original["kind"] == "Pod" {
             self.provide(KindId::NODE, original["spec"]["nodeName"].str(), node_manifest)?;
         }
-        let object =
+        let mut object =
             map_strings(&portable(&self.server, original), &|text| self.uids.get(text).cloned());
-        let mut request = apply(&self.server, self.writer, object.clone())?;
-        if self.server.get(&request.key).is_some() {
-            request.body["metadata"].remove("managedFields");
-        } else {
-            // Unlike an apply, a create keeps the managers that the dump records.
-            (request.verb, request.key.name, request.options.force) =
-                (Verb::Create, Text::default(), false);
+        let status = object.remove("status").filter(|_| !manifest::is_definition(original));
+        let stored = self.store(object)?;
+        if !metadata["uid"].str().is_empty() {
+            self.uids.insert(metadata["uid"].text(), stored.uid().into());
         }
-        // A dump may come from another release, with fields that this one lacks.
-        request.options.strict = false;
-        let stored = self.send(request)?.ok_or("the server stores no such object")?;
-        if let Some(uid) = original["metadata"]["uid"].as_str().filter(|uid| !uid.is_empty()) {
-            self.uids.insert(uid.into(), stored.uid().into());
-        }
-        if !object["status"].is_null() && !manifest::is_definition(original) {
-            let status = observing(
-                &object["status"],
-                &original["metadata"]["generation"],
-                stored["metadata"]["generation"].int(),
-            );
-            for mut request in patches(
-                &self.server,
-                self.writer,
-                stored.key().clone(),
-                "",
-                map! {"status" => status},
-            ) {
-                request.options.strict = false;
+        let generation = stored["metadata"]["generation"].int();
+        let status = status.map(
+            |status| map! {"status" => observing(&status, &metadata["generation"], generation)},
+        );
+        // The managers come last, because each write takes its fields away from them.
+        let managers = metadata
+            .get("managedFields")
+            .map(|entries| map! {"metadata" => map! {"managedFields" => entries}});
+        for patch in status.into_iter().chain(managers) {
+            for request in patches(&self.server, self.writer, stored.key().clone(), "", patch) {
                 self.send(request)?;
             }
         }
         Ok(stored.key().clone())
     }
+
+    fn store(&mut self, object: Json) -> Result<Object, String> {
+        let mut request = apply(&self.server, self.writer, object)?;
+        // An apply refuses unknown fields however lenient it is told to be.
+        if self.server.get(&request.key).is_none() {
+            (request.verb, request.key.name, request.options.force) =
+                (Verb::Create, Text::default(), false);
+        }
+        self.send(request)?.ok_or_else(|| "the server stores no such object".into())
+    }
+}
+
+fn namespace_manifest(name: &str) -> Json {
+    map! {"apiVersion" => "v1", "kind" => "Namespace", "metadata" => map! {"name" => name}}
 }
 
 /// `status`, as current or as stale for the generation `new` as it was for `old`.

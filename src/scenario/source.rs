@@ -98,6 +98,9 @@ fn describe(error: &ron::Error) -> (String, usize) {
         ron::Error::NoSuchEnumVariant { expected, found, outer } => {
             return unknown(&outer.as_deref().unwrap_or("name").to_lowercase(), found, expected);
         }
+        ron::Error::DuplicateStructField { field, .. } => {
+            return (format!("`{field}` is given twice"), field.len());
+        }
         ron::Error::ExpectedString => "expected a string in double quotes".into(),
         ron::Error::ExpectedStringEnd => "this string never ends".into(),
         ron::Error::ExpectedChar => "strings go in double quotes".into(),

@@ -246,6 +246,12 @@ impl<'a> Narrator<'a> for Witness<'a> {
         shorten(value.render(&|part| self.abridge(part)))
     }
 
+    fn name(&self, item: &Value<'a>) -> String {
+        let part = item.as_stored().filter(|json| json["metadata"].is_null());
+        let key = part.and_then(|json| json.get("name").or(json.get("type")));
+        self.describe(&key.map_or(item.clone(), |key| Value::shown(key, None)))
+    }
+
     fn describe_call(&self, name: &str, arguments: &[Value<'a>]) -> Option<String> {
         let ("condition", [subject, Value::Str(name)]) = (name, arguments) else { return None };
         let object = self.world.subject(subject).ok()?;
