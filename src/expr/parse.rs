@@ -16,6 +16,8 @@ const DEPTH_MAX: usize = 250;
 /// The parser recurses once for each term of a sum, in large frames. Untouched pages cost nothing.
 const PARSER_STACK_BYTES: usize = 256 << 20;
 
+pub(super) const PARSER_PANICKED: &str = "Syntax error: the parser cannot read this";
+
 const TYPES: [&str; 11] = [
     "bool",
     "bytes",
@@ -60,7 +62,7 @@ pub(super) fn parse(source: &str, provided: &[&str]) -> Result<Node, String> {
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(PARSER_STACK_BYTES);
         let thread = thread.spawn_scoped(scope, work).map_err(|error| error.to_string())?;
-        thread.join().unwrap_or_else(|_| Err("Syntax error".into()))
+        thread.join().unwrap_or_else(|_| Err(PARSER_PANICKED.into()))
     })
 }
 

@@ -94,7 +94,11 @@ fn no_slip_of_the_hand_makes_the_parser_panic() {
     let source = "!a.all(x, has(x.b) ? [1, -2.0][0] < x.?c : {'k': f(b'y')}[?\"k\"] in 1u)";
     for at in 0..source.len() {
         for slip in [source[..at].to_owned(), format!("{}{}", &source[..at], &source[at + 1..])] {
-            assert_ne!(Expression::compile(&slip).err().as_deref(), Some("Syntax error"), "{slip}");
+            assert_ne!(
+                Expression::compile(&slip).err().as_deref(),
+                Some(parse::PARSER_PANICKED),
+                "{slip}"
+            );
         }
     }
 }
