@@ -8,7 +8,7 @@ use super::{Field, Merging, Node, Schema, Shape};
 use super::{rewrite_entries, rewrite_items, with_whole_numbers};
 use crate::json::{Json, Text};
 
-pub(super) const OBJECT_META: &str = "apimachinery.pkg.apis.meta.v1.ObjectMeta";
+const OBJECT_META: &str = "apimachinery.pkg.apis.meta.v1.ObjectMeta";
 
 impl Schema {
     /// Reads the `openAPIV3Schema` of one version of a definition. What is malformed in it stands

@@ -184,7 +184,7 @@ fn bytes(text: &str) -> Result<Json, String> {
 }
 
 /// What Go takes for no time at all: the first instant of the year 1.
-pub(super) const ZERO_TIME_SECONDS: i64 = -62_135_596_800;
+const ZERO_TIME_SECONDS: i64 = -62_135_596_800;
 
 fn time(shape: Shape, text: &str) -> Result<Json, String> {
     let layout = match shape {

@@ -6,6 +6,8 @@ mod custom;
 mod decode;
 mod go;
 mod path;
+mod protobuf;
+mod publish;
 mod strategic;
 mod table;
 
@@ -14,6 +16,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 pub(super) use built_in::split_api_version;
 pub use built_in::{BuiltIn, Subresource, built_ins};
 pub(super) use go::GoValue;
+pub(super) use publish::{Definitions, Dialect, kind_marker};
 
 use crate::json::{Json, Text};
 

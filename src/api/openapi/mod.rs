@@ -1,0 +1,70 @@
+//! The OpenAPI documents under `/openapi`, which kubectl and helm validate, explain and patch by.
+//! Built-in kinds have no descriptions in them.
+
+mod gnostic;
+mod paths;
+
+use super::schema::{Definitions, Dialect};
+use super::{Server, Version};
+use crate::json::{Json, Map};
+
+/// What a client asks for to get version 2 in protobuf. Older ones write `@` for the last dot but one.
+const V2_PROTOBUF: &str = "application/com.github.proto-openapi.spec.v2.v1.0+protobuf";
+
+impl Server {
+    /// The content type and the body of the document at `path`, if there is one.
+    pub(super) fn openapi(&self, path: &str, accept: &str) -> Option<(&'static str, Vec<u8>)> {
+        let document = match path.trim_end_matches('/').strip_prefix("/openapi/")? {
+            "v2" if accept.replace('@', ".").contains(V2_PROTOBUF) => {
+                return Some((V2_PROTOBUF, gnostic::encode(&self.openapi_v2())));
+            }
+            "v2" => self.openapi_v2(),
+            "v3" => self.openapi_index(),
+            rest => self.openapi_v3(rest.strip_prefix("v3/")?)?,
+        };
+        Some(("application/json", document.to_vec()))
+    }
+
+    fn openapi_index(&self) -> Json {
+        let versions = self.kinds().flat_map(|kind| &kind.versions).filter(|version| version.served);
+        let link = |root: String| {
+            let url = format!("/openapi/v3/{root}");
+            (root, map! {"serverRelativeURL" => url})
+        };
+        map! {"paths" => versions.map(|version| link(root_of(version))).collect::<Map>()}
+    }
+
+    fn openapi_v2(&self) -> Json {
+        let (paths, definitions) = self.describe(Dialect::V2, |_| true);
+        map! {"swagger" => "2.0", "info" => info(), "paths" => paths, "definitions" => definitions}
+    }
+
+    fn openapi_v3(&self, root: &str) -> Option<Json> {
+        let (paths, schemas) = self.describe(Dialect::V3, |version| root_of(version) == root);
+        (!paths.is_empty()).then(|| {
+            let components = map! {"schemas" => schemas};
+            map! {"openapi" => "3.0.0", "info" => info(), "paths" => paths, "components" => components}
+        })
+    }
+
+    fn describe(&self, dialect: Dialect, wanted: impl Fn(&Version) -> bool) -> (Map, Json) {
+        let mut definitions = Definitions::new(dialect);
+        let mut all = Vec::new();
+        for kind in self.kinds() {
+            for version in kind.versions.iter().filter(|version| version.served && wanted(version)) {
+                all.extend(paths::of(kind, version, dialect, &mut definitions));
+            }
+        }
+        (all.into(), definitions.into_json())
+    }
+}
+
+fn info() -> Json {
+    map! {"title" => "Kubernetes", "version" => "1.34"}
+}
+
+/// Such as `apis/apps/v1`.
+fn root_of(version: &Version) -> String {
+    let prefix = if version.group.is_empty() { "api" } else { "apis" };
+    format!("{prefix}/{}", version.api_version)
+}
