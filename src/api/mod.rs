@@ -13,6 +13,7 @@ mod kinds;
 mod limits;
 pub mod names;
 mod object;
+mod openapi;
 mod patch;
 mod pods;
 mod quantity;

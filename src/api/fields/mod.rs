@@ -16,8 +16,8 @@ pub use scale::{adopt_scale, of_scale};
 
 use self::compare::Changes;
 use self::entries::{Entries, Entry, Operation, Owner};
+use super::Error;
 use super::schema::{Schema, split_api_version, with_whole_numbers};
-use super::{Error, KindId};
 use crate::json::{Json, Text};
 
 /// The author of one write. `live` is always the stored object in the request's version, or `Null`
@@ -25,8 +25,6 @@ use crate::json::{Json, Text};
 #[derive(Clone, Copy, Debug)]
 pub struct Manager<'a> {
     pub name: &'a Text,
-    /// Of the stored kind, also when a `Scale` is written.
-    pub kind: KindId,
     /// Of what is written: the request's version of the kind, or a `Scale`.
     pub schema: &'a Schema,
     pub api_version: &'a Text,
@@ -49,8 +47,8 @@ impl Manager<'_> {
         entries.write_to(new);
     }
 
-    /// Merges an applied configuration, as it was sent, into `live`. The result has its managed
-    /// fields, and has yet to go through [`Schema::decode_applied`] and be given defaults.
+    /// Merges an applied configuration, as it was sent, into `live`. The result is decoded and has
+    /// its managed fields, but not yet its defaults.
     pub fn apply(&self, live: &Json, config: &Json, force: bool) -> Result<Json, Error> {
         let config = with_whole_numbers(config);
         self.check(live, &config)?;
@@ -82,32 +80,30 @@ impl Manager<'_> {
         if is_kubectl {
             last_applied::refresh(&mut merged, &config);
         }
+        self.schema.decode_applied(&mut merged, live).map_err(|cause| {
+            let (object, kind) = (object_name(&config), type_name(&config));
+            Error::plain(format!(
+                "failed to convert new object ({object}) to proper version: \
+                 unable to convert unstructured object to {kind}: {cause}"
+            ))
+        })?;
         Ok(merged)
     }
 
     /// Refuses a configuration that cannot be merged.
     fn check(&self, live: &Json, config: &Json) -> Result<(), Error> {
-        let refusal = |message| Err(Error::new(400, "BadRequest", message));
-        let (group, version) = split_api_version(config["apiVersion"].str());
-        let type_name = || format!("{group}/{version}, Kind={}", config["kind"].str());
         let kind = live["kind"].as_str().unwrap_or(self.schema.struct_name());
         if config["apiVersion"] != self.api_version.as_str()
             || !kind.is_empty() && config["kind"] != kind
         {
-            return refusal(format!("invalid object type: {}", type_name()));
+            return Err(Error::bad_request(format!("invalid object type: {}", type_name(config))));
         }
-        let metadata = &config["metadata"];
-        if metadata["managedFields"].as_list().is_some() {
-            return refusal("metadata.managedFields must be nil".into());
+        if config["metadata"]["managedFields"].as_list().is_some() {
+            return Err(Error::bad_request("metadata.managedFields must be nil"));
         }
         check::check(self.schema, config).map_err(|cause| {
-            let object = format!(
-                "{}/{}; {}",
-                metadata["namespace"].str(),
-                metadata["name"].str(),
-                type_name()
-            );
-            Error::new(500, "", format!("failed to create typed patch object ({object}): {cause}"))
+            let object = object_name(config);
+            Error::plain(format!("failed to create typed patch object ({object}): {cause}"))
         })
     }
 
@@ -203,4 +199,15 @@ pub fn keep_times_if_unchanged(live: &Json, new: &mut Json) {
 fn equal_except(a: &Json, b: &Json, keys: &[&str]) -> bool {
     let counts = |(key, _): &&(Text, Json)| !keys.contains(&key.as_str());
     a.entries().iter().filter(counts).eq(b.entries().iter().filter(counts))
+}
+
+/// Such as `apps/v1, Kind=Deployment`.
+fn type_name(object: &Json) -> String {
+    let (group, version) = split_api_version(object["apiVersion"].str());
+    format!("{group}/{version}, Kind={}", object["kind"].str())
+}
+
+fn object_name(object: &Json) -> String {
+    let metadata = &object["metadata"];
+    format!("{}/{}; {}", metadata["namespace"].str(), metadata["name"].str(), type_name(object))
 }

@@ -24,7 +24,9 @@ impl Message {
     fn scalar(mut self, number: u32, value: &Json) -> Message {
         match value {
             Json::Str(text) => self.bytes(number, text.as_bytes()),
-            Json::List(items) => items.iter().fold(self, |message, item| message.scalar(number, item)),
+            Json::List(items) => {
+                items.iter().fold(self, |message, item| message.scalar(number, item))
+            }
             Json::Bool(flag) => {
                 prost::encoding::bool::encode(number, flag, &mut self.0);
                 self
@@ -47,7 +49,9 @@ impl Message {
 
 /// A message of scalars from `node`.
 fn scalars(node: &Json, fields: &[(u32, &str)]) -> Message {
-    fields.iter().fold(Message::default(), |message, (number, key)| message.scalar(*number, &node[*key]))
+    fields
+        .iter()
+        .fold(Message::default(), |message, (number, key)| message.scalar(*number, &node[*key]))
 }
 
 fn named(name: &str, value: Message) -> Message {
@@ -77,7 +81,9 @@ fn path(node: &Json) -> Message {
     let methods = [(2, "get"), (3, "put"), (4, "post"), (5, "delete"), (8, "patch")];
     methods
         .into_iter()
-        .fold(Message::default(), |message, (number, method)| message.messages(number, node.get(method).map(operation)))
+        .fold(Message::default(), |message, (number, method)| {
+            message.messages(number, node.get(method).map(operation))
+        })
         .messages(9, node["parameters"].items().iter().map(parameter))
 }
 
@@ -94,7 +100,9 @@ fn parameter(node: &Json) -> Message {
             .messages(5, [schema(&node["schema"])])
             .inside(1),
         "query" => scalars(node, &[(2, "in"), (4, "name"), (6, "type")]).inside(3).inside(2),
-        _ => scalars(node, &[(1, "required"), (2, "in"), (4, "name"), (5, "type")]).inside(4).inside(2),
+        _ => scalars(node, &[(1, "required"), (2, "in"), (4, "name"), (5, "type")])
+            .inside(4)
+            .inside(2),
     };
     parameter.inside(1)
 }
@@ -110,11 +118,21 @@ fn schema(node: &Json) -> Message {
         Json::Map(_) => schema(value).inside(1),
         _ => Message::default().scalar(2, value),
     });
-    scalars(node, &[(1, "$ref"), (2, "format"), (3, "title"), (4, "description"), (13, "pattern"), (19, "required")])
-        .messages(20, node["enum"].items().iter().map(any))
-        .messages(21, additional)
-        .messages(22, node.get("type").map(|name| Message::default().scalar(1, name)))
-        .messages(23, node.get("items").map(|item| schema(item).inside(1)))
-        .messages(25, node.get("properties").map(|properties| entries(1, properties, schema)))
-        .extensions(31, node)
+    scalars(
+        node,
+        &[
+            (1, "$ref"),
+            (2, "format"),
+            (3, "title"),
+            (4, "description"),
+            (13, "pattern"),
+            (19, "required"),
+        ],
+    )
+    .messages(20, node["enum"].items().iter().map(any))
+    .messages(21, additional)
+    .messages(22, node.get("type").map(|name| Message::default().scalar(1, name)))
+    .messages(23, node.get("items").map(|item| schema(item).inside(1)))
+    .messages(25, node.get("properties").map(|properties| entries(1, properties, schema)))
+    .extensions(31, node)
 }

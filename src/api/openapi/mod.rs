@@ -4,29 +4,35 @@
 mod gnostic;
 mod paths;
 
+use bytes::Bytes;
+use http::Response;
+use http::header::CONTENT_TYPE;
+
 use super::schema::{Definitions, Dialect};
 use super::{Server, Version};
 use crate::json::{Json, Map};
 
-/// What a client asks for to get version 2 in protobuf. Older ones write `@` for the last dot but one.
+const JSON: &str = "application/json";
+/// Clients may also spell it with `v2@v1.0`.
 const V2_PROTOBUF: &str = "application/com.github.proto-openapi.spec.v2.v1.0+protobuf";
 
 impl Server {
-    /// The content type and the body of the document at `path`, if there is one.
-    pub(super) fn openapi(&self, path: &str, accept: &str) -> Option<(&'static str, Vec<u8>)> {
-        let document = match path.trim_end_matches('/').strip_prefix("/openapi/")? {
+    /// The document at `path`, if there is one.
+    pub(super) fn openapi(&self, path: &str, accept: &str) -> Option<Response<Bytes>> {
+        let (content_type, body) = match path.strip_prefix("/openapi/")?.trim_end_matches('/') {
             "v2" if accept.replace('@', ".").contains(V2_PROTOBUF) => {
-                return Some((V2_PROTOBUF, gnostic::encode(&self.openapi_v2())));
+                (V2_PROTOBUF, gnostic::encode(&self.openapi_v2()))
             }
-            "v2" => self.openapi_v2(),
-            "v3" => self.openapi_index(),
-            rest => self.openapi_v3(rest.strip_prefix("v3/")?)?,
+            "v2" => (JSON, self.openapi_v2().to_vec()),
+            "v3" => (JSON, self.openapi_index().to_vec()),
+            rest => (JSON, self.openapi_v3(rest.strip_prefix("v3/")?)?.to_vec()),
         };
-        Some(("application/json", document.to_vec()))
+        Response::builder().header(CONTENT_TYPE, content_type).body(body.into()).ok()
     }
 
     fn openapi_index(&self) -> Json {
-        let versions = self.kinds().flat_map(|kind| &kind.versions).filter(|version| version.served);
+        let versions =
+            self.kinds().flat_map(|kind| &kind.versions).filter(|version| version.served);
         let link = |root: String| {
             let url = format!("/openapi/v3/{root}");
             (root, map! {"serverRelativeURL" => url})
@@ -51,7 +57,8 @@ impl Server {
         let mut definitions = Definitions::new(dialect);
         let mut all = Vec::new();
         for kind in self.kinds() {
-            for version in kind.versions.iter().filter(|version| version.served && wanted(version)) {
+            for version in kind.versions.iter().filter(|version| version.served && wanted(version))
+            {
                 all.extend(paths::of(kind, version, dialect, &mut definitions));
             }
         }

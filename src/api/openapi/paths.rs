@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::root_of;
+use super::{JSON, root_of};
 use crate::api::schema::{Definitions, Dialect, Schema, kind_marker};
 use crate::api::{Kind, Version};
 use crate::json::{Json, Text};
 
-const JSON: &[&str] = &["application/json"];
 /// The last is only for built-in kinds.
 const PATCHES: &[&str] = &[
     "application/apply-patch+yaml",
@@ -50,8 +49,12 @@ pub fn of(
             "delete" => paths.add(&named, "delete", "delete", &object),
             "deletecollection" => paths.add(&collection, "delete", "deletecollection", &object),
             "list" => {
-                let reference =
-                    definitions.list(&version.schema, &object.reference, &version.api_version, &kind.list_name);
+                let reference = definitions.list(
+                    &version.schema,
+                    &object.reference,
+                    &version.api_version,
+                    &kind.list_name,
+                );
                 let list = Subject { marker: object.marker.clone(), reference };
                 paths.add(&collection, "get", "list", &list);
                 paths.add(&format!("/{}/{}", root_of(version), kind.plural), "get", "list", &list);
@@ -59,7 +62,9 @@ pub fn of(
             _ => {}
         }
     }
-    for (name, subject) in [("status", version.has("status").then_some(&object)), ("scale", scale.as_ref())] {
+    for (name, subject) in
+        [("status", version.has("status").then_some(&object)), ("scale", scale.as_ref())]
+    {
         let Some(subject) = subject else { continue };
         for method in ["get", "put", "patch"] {
             paths.add(&format!("{named}/{name}"), method, method, subject);
@@ -89,17 +94,20 @@ impl Paths {
             "x-kubernetes-group-version-kind" => &subject.marker,
         };
         match action {
-            "post" | "put" => self.add_body(&mut operation, JSON, &subject.reference),
+            "post" | "put" => self.add_body(&mut operation, &[JSON], &subject.reference),
             "patch" => self.add_body(&mut operation, self.patches, &map! {"type" => "object"}),
             _ => {}
         }
-        let variables = path.split('/').filter_map(|part| part.strip_prefix('{')?.strip_suffix('}'));
+        let variables =
+            path.split('/').filter_map(|part| part.strip_prefix('{')?.strip_suffix('}'));
         let parameters: Json = variables.map(|name| self.parameter(name, "path")).collect();
-        self.found.entry(path.into()).or_insert(map! {"parameters" => parameters})[method] = operation;
+        self.found.entry(path.into()).or_insert(map! {"parameters" => parameters})[method] =
+            operation;
     }
 
     fn parameter(&self, name: &str, place: &str) -> Json {
-        let mut parameter = map! {"name" => name, "in" => place, "required" => (place == "path").then_some(true)};
+        let mut parameter =
+            map! {"name" => name, "in" => place, "required" => (place == "path").then_some(true)};
         match self.dialect {
             Dialect::V2 => parameter["type"] = "string".into(),
             Dialect::V3 => parameter["schema"] = map! {"type" => "string"},
@@ -110,7 +118,9 @@ impl Paths {
     fn response(&self, schema: Option<&Json>) -> Json {
         match self.dialect {
             Dialect::V2 => map! {"description" => "OK", "schema" => schema},
-            Dialect::V3 => map! {"description" => "OK", "content" => schema.map(|schema| content(JSON, schema))},
+            Dialect::V3 => {
+                map! {"description" => "OK", "content" => schema.map(|schema| content(&[JSON], schema))}
+            }
         }
     }
 
@@ -118,11 +128,13 @@ impl Paths {
         match self.dialect {
             Dialect::V2 => {
                 operation["consumes"] = types.iter().copied().map(Json::from).collect();
-                let body = map! {"name" => "body", "in" => "body", "required" => true, "schema" => schema};
+                let body =
+                    map! {"name" => "body", "in" => "body", "required" => true, "schema" => schema};
                 operation["parameters"].list_mut().push(body);
             }
             Dialect::V3 => {
-                operation["requestBody"] = map! {"required" => true, "content" => content(types, schema)};
+                operation["requestBody"] =
+                    map! {"required" => true, "content" => content(types, schema)};
             }
         }
     }

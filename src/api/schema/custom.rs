@@ -133,7 +133,8 @@ impl Decoder {
                 match value_schema(schema, key) {
                     Some(child) if !child.is_custom() => self.standard(child, value, old, &path),
                     Some(child) if value.is_null() => {
-                        let stays = self.keeps_nulls || child.nullable || !child.default.is_null();
+                        let is_refused = self.keeps_nulls && child.shape != Shape::Any;
+                        let stays = is_refused || child.nullable || !child.default.is_null();
                         Ok(stays.then_some(Json::Null))
                     }
                     Some(child) => self.prune(child, value, old, &path).map(Some),

@@ -23,8 +23,12 @@ impl Schema {
 
     /// [`Schema::decode`] for the result of an apply. In a custom object it leaves the nulls for
     /// validation to refuse.
-    pub fn decode_applied(&self, object: &mut Json, old: &Json) -> Result<Vec<String>, String> {
-        self.decode_with(Decoder { keeps_nulls: true, ..Decoder::default() }, object, old)
+    pub(in crate::api) fn decode_applied(
+        &self,
+        object: &mut Json,
+        old: &Json,
+    ) -> Result<(), String> {
+        self.decode_with(Decoder { keeps_nulls: true, ..Decoder::default() }, object, old).map(drop)
     }
 
     fn decode_with(
@@ -248,7 +252,7 @@ fn mismatch(schema: &Schema, value: &Json, path: &Path<'_>) -> String {
     format!("json: cannot unmarshal {found} into Go {place} of type {wanted}")
 }
 
-pub(super) fn json_type(value: &Json) -> &'static str {
+fn json_type(value: &Json) -> &'static str {
     match value {
         Json::Int(_) | Json::Float(_) => "number",
         Json::Bool(_) => "bool",

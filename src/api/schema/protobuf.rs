@@ -11,8 +11,8 @@ use crate::json::{Json, Text};
 
 const MAGIC: &[u8] = b"k8s\0";
 
-/// Only the schema inside a CustomResourceDefinition can nest without end.
-const DEPTH_MAX: usize = 100;
+/// Only the schema in a CustomResourceDefinition nests without end. Each level can add two to JSON.
+const DEPTH_MAX: usize = crate::api::limits::DEPTH_MAX / 2;
 
 impl Schema {
     /// The JSON that a protobuf body stands for, yet to be decoded. The body's envelope names its

@@ -1,11 +1,11 @@
 //! Strategic merge patches: merge patches in which some lists merge by a key, and which can carry
-//! directives.
+//! directives. The real server answers most faults in one with a plain 500, and so do we.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Field, GoValue, Schema, Shape, with_whole_numbers};
 use crate::api::Error;
-use crate::json::{Json, Map};
+use crate::json::{Json, Map, Text};
 
 const PATCH: &str = "$patch";
 const RETAIN_KEYS: &str = "$retainKeys";
@@ -15,34 +15,27 @@ const DELETE_FROM: &str = "$deleteFromPrimitiveList";
 impl Schema {
     /// `object` with a strategic merge patch applied. The result has yet to be decoded.
     pub fn strategic_merge(&self, object: &Json, patch: &Json) -> Result<Json, Error> {
-        if patch.as_map().is_none() && !patch.is_null() {
-            let found = super::decode::json_type(patch);
-            let wanted = "map[string]interface {}";
-            let message = format!("json: cannot unmarshal {found} into Go value of type {wanted}");
-            return Err(Error::new(400, "BadRequest", message));
-        }
         merge_maps(self, object, &with_whole_numbers(patch))
     }
 }
 
-/// The real server lets most faults of a patch through as its own.
-fn failure(message: String) -> Error {
-    Error::new(500, "", message)
-}
-
 fn bad_format(what: &str) -> Error {
-    Error::new(400, "BadRequest", format!("invalid patch format of {what}"))
+    Error::bad_request(format!("invalid patch format of {what}"))
 }
 
 fn unknown_directive(patch: &Json) -> Error {
-    failure(format!("unknown patch type: {} in map: {}", GoValue(&patch[PATCH]), GoValue(patch)))
+    Error::plain(format!(
+        "unknown patch type: {} in map: {}",
+        GoValue(&patch[PATCH]),
+        GoValue(patch)
+    ))
 }
 
 fn expect_list(value: &Json) -> Result<&[Json], Error> {
     let found = GoValue(value).type_name();
     value
         .as_list()
-        .ok_or_else(|| failure(format!("expected a []interface {{}}, but received a {found}")))
+        .ok_or_else(|| Error::plain(format!("expected a []interface {{}}, but received a {found}")))
 }
 
 fn merge_maps(schema: &Schema, original: &Json, patch: &Json) -> Result<Json, Error> {
@@ -90,8 +83,10 @@ fn directed_at<'a>(key: &'a str, directive: &str, what: &str) -> Result<Option<&
 
 fn field<'a>(schema: &'a Schema, name: &str) -> Result<&'a Field, Error> {
     schema.declared(name).ok_or_else(|| {
-        failure(match schema.struct_name() {
-            "" => "merging an object in json but data type is not struct, instead is: map".into(),
+        Error::plain(match schema.struct_name() {
+            "" => {
+                "merging an object in json but data type is not struct, instead is: map".to_owned()
+            }
             owner => {
                 format!("unable to find api field in struct {owner} for the json field {name:?}")
             }
@@ -138,7 +133,7 @@ fn as_value(patch: &Json, keeps_nulls: bool) -> Option<Json> {
 fn retain_keys(merged: &mut Json, patch: &Json, keys: &Json) -> Result<(), Error> {
     let keys = keys.as_list().ok_or_else(|| bad_format("retainKeys"))?;
     let keys: FxHashSet<&str> = keys.iter().filter_map(Json::as_str).collect();
-    let is_allowed = |(key, value): &(crate::json::Text, Json)| {
+    let is_allowed = |(key, value): &(Text, Json)| {
         value.is_null()
             || key.starts_with(DELETE_FROM)
             || key.starts_with(SET_ORDER)
@@ -175,7 +170,7 @@ fn merge_in_order(
     let (before, patch) =
         (original.map(expect_list).transpose()?, changes.map(expect_list).transpose()?);
     if field.schema.shape != Shape::List {
-        return Err(failure("expected slice or array type, but got: struct".into()));
+        return Err(Error::plain("expected slice or array type, but got: struct"));
     }
     list.check_order(patch.unwrap_or_default(), order)?;
     let Merged { items, places } = match (before, patch) {
@@ -190,7 +185,7 @@ fn merge_in_order(
         },
     };
     if before.unwrap_or_default().is_empty() && patch.unwrap_or_default().is_empty() {
-        return Err(failure("no elements in any of the given slices".into()));
+        return Err(Error::plain("no elements in any of the given slices"));
     }
     Ok(Some(list.arrange(items, order, &places)?.into()))
 }
@@ -205,7 +200,10 @@ fn check_types(original: &[Json], patch: &[Json]) -> Result<(), Error> {
     let first = types.next();
     if types.any(|other| Some(other) != first) {
         let both = list![original.to_vec(), patch.to_vec()];
-        return Err(failure(format!("list element types are not identical: {}", GoValue(&both))));
+        return Err(Error::plain(format!(
+            "list element types are not identical: {}",
+            GoValue(&both)
+        )));
     }
     Ok(())
 }
@@ -235,7 +233,10 @@ impl List<'_> {
     fn name<'a>(&self, item: &'a Json) -> Result<&'a Json, Error> {
         let Some(key) = self.key else { return Ok(item) };
         item.get(key).ok_or_else(|| {
-            failure(format!("map: {} does not contain declared merge key: {key}", GoValue(item)))
+            Error::plain(format!(
+                "map: {} does not contain declared merge key: {key}",
+                GoValue(item)
+            ))
         })
     }
 
@@ -249,7 +250,7 @@ impl List<'_> {
         check_types(original, patch)?;
         if self.key.is_none() {
             if patch.iter().any(|item| item.as_map().is_some()) {
-                return Err(failure("cannot merge lists without merge key for string".into()));
+                return Err(Error::plain("cannot merge lists without merge key for string"));
             }
             let mut seen = FxHashSet::default();
             let items = original.iter().chain(patch).filter(|item| seen.insert(*item)).cloned();
@@ -284,9 +285,7 @@ impl List<'_> {
                 "delete" => drop(deleted.insert(self.name(directive)?)),
                 "replace" => {}
                 "merge" => {
-                    return Err(failure(
-                        "merging lists cannot yet be specified in the patch".into(),
-                    ));
+                    return Err(Error::plain("merging lists cannot yet be specified in the patch"));
                 }
                 _ => return Err(unknown_directive(directive)),
             }
@@ -308,9 +307,9 @@ impl List<'_> {
                 None => self.name(item).map(|name| names.any(|other| other == name))?,
             };
             if !fits {
-                let (patch, order) = (patch.to_vec().into(), order.to_vec().into());
+                let (patch, order) = (Json::from(patch.to_vec()), Json::from(order.to_vec()));
                 let (patch, order) = (GoValue(&patch), GoValue(&order));
-                return Err(failure(format!(
+                return Err(Error::plain(format!(
                     "The order in patch list:\n{patch}\n doesn't match {SET_ORDER} list:\n{order}\n"
                 )));
             }

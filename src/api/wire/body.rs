@@ -16,15 +16,15 @@ pub const PROTOBUF: &str = "application/vnd.kubernetes.protobuf";
 pub fn object(request: &http::Request<Bytes>, resource: &Resource) -> Result<Json, Error> {
     let accepted: &[&str] =
         if resource.kind.is_custom() { &[JSON, YAML] } else { &[JSON, YAML, PROTOBUF] };
-    read(request, accepted)
+    read(request, accepted, &resource.version.schema)
 }
 
 pub fn delete_options(request: &http::Request<Bytes>) -> Result<Json, Error> {
-    let mut options = read(request, &[JSON, YAML, PROTOBUF])?;
+    let schema = Schema::built_in("v1", "DeleteOptions").expect("DeleteOptions is built in");
+    let mut options = read(request, &[JSON, YAML, PROTOBUF], &schema)?;
     if !matches!(options["kind"].str(), "" | "DeleteOptions") {
         return Err(Error::bad_request("decoded object cannot be converted to DeleteOptions"));
     }
-    let schema = Schema::built_in("v1", "DeleteOptions").expect("DeleteOptions is built in");
     schema.decode(&mut options, &Json::Null).map_err(Error::bad_request)?;
     Ok(options)
 }
@@ -42,11 +42,13 @@ pub fn patch(request: &http::Request<Bytes>, resource: &Resource) -> Result<Json
     }
 }
 
-fn read(request: &http::Request<Bytes>, accepted: &[&str]) -> Result<Json, Error> {
+fn read(request: &http::Request<Bytes>, accepted: &[&str], schema: &Schema) -> Result<Json, Error> {
     match media_type(request) {
         "" | JSON => json(within_limit(request)?),
         YAML => yaml(within_limit(request)?),
-        other if accepted.contains(&other) => Err(Error::unsupported("protobuf bodies")),
+        other if accepted.contains(&other) => {
+            schema.read_protobuf(within_limit(request)?).map_err(Error::bad_request)
+        }
         _ => Err(unknown_format(accepted)),
     }
 }

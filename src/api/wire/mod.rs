@@ -54,6 +54,9 @@ impl Exchange {
 impl Server {
     /// Answers an HTTP request.
     pub fn serve(&mut self, http: &http::Request<Bytes>, caller: &Caller) -> Exchange {
+        if let Some(response) = self.openapi(http.uri().path(), header(http, ACCEPT)) {
+            return Exchange { request: None, answer: Ok(None), response, watch: None };
+        }
         let Some(route) = Route::of(http) else {
             return Exchange::refusing(None, Error::new(404, "NotFound", NO_SUCH_PAGE));
         };

@@ -2,7 +2,7 @@
 
 use super::check_uid;
 use crate::api::call::Call;
-use crate::api::fields::{self, Manager};
+use crate::api::fields::Manager;
 use crate::api::kinds::Rules;
 use crate::api::patch::{json_patch, merge_patch};
 use crate::api::resource::Resource;
@@ -76,7 +76,6 @@ impl Call<'_> {
         let request = self.request;
         let manager = Manager {
             name: request.options.field_manager.as_ref().unwrap_or(&request.writer),
-            kind: request.key.kind,
             schema: form.schema,
             api_version: form.api_version,
             subresource: &request.subresource,
@@ -88,14 +87,16 @@ impl Call<'_> {
             _ => request.body.clone(),
         };
         share(&mut object, current);
-        self.decode(form, &mut object, current)?;
+        let is_apply = request.verb == Verb::Patch(PatchType::Apply);
+        if is_apply {
+            form.fill_defaults(&mut object, current);
+        } else {
+            self.decode(form, &mut object, current)?;
+        }
         self.check_identity(&mut object, current)?;
         self.drop_repeated_owners(&mut object);
-        if request.verb != Verb::Patch(PatchType::Apply) {
+        if !is_apply {
             manager.update(current, &mut object);
-        }
-        if !current.is_null() {
-            fields::keep_times_if_unchanged(current, &mut object);
         }
         Ok(object)
     }
