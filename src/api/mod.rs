@@ -4,6 +4,7 @@
 mod call;
 mod condition;
 mod crd;
+mod cron;
 mod delete;
 mod error;
 mod field;
@@ -30,6 +31,7 @@ mod watch;
 mod wire;
 mod write;
 
+pub use cron::Schedule;
 pub use error::{Cause, Error, Subject};
 pub use field::{Causes, Field};
 pub use kind::{Kind, KindId, Version};

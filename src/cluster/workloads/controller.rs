@@ -26,6 +26,7 @@ pub trait Controller: Default + Send {
     /// How long it lets changes to its pods pile up, however few they are.
     const LAG: SignedDuration = SignedDuration::ZERO;
 
+    /// Gives up at a refused write, which the turn notes for a retry.
     fn sync(&mut self, object: &Object, turn: &mut Turn<'_>) -> Option<()>;
 
     /// Drops what it remembers of an object that is gone.
@@ -45,6 +46,13 @@ pub trait Controller: Default + Send {
     fn concerned(_change: &Change, _server: &Server, _selectors: &Selectors) -> Vec<Key> {
         Vec::new()
     }
+
+    /// An object of another kind that `change` leaves without a keeper, for [`Controller::tidy`].
+    fn leftover(_change: &Change, _server: &Server) -> Option<Key> {
+        None
+    }
+
+    fn tidy(_leftover: &Object, _turn: &mut Turn<'_>) {}
 
     /// About how many pods a sync of `object` looks at.
     fn size(&self, object: &Object) -> i64 {
@@ -68,6 +76,9 @@ impl<C: Controller> Actor for Workload<C> {
 
     fn observe(&mut self, change: &Change, server: &Server, queue: &mut Queue<'_>) {
         let key = change.key();
+        if let Some(leftover) = C::leftover(change, server) {
+            queue.add(leftover);
+        }
         if key.kind == C::KIND {
             self.selectors.observe(change, C::selector);
             if change.new.is_some() {
@@ -76,7 +87,7 @@ impl<C: Controller> Actor for Workload<C> {
             self.controller.forget(change.object());
             return queue.cancel(key.clone());
         }
-        if self.selectors.is_empty() || (key.kind == KindId::POD && !C::minds(change)) {
+        if key.kind == KindId::POD && (self.selectors.is_empty() || !C::minds(change)) {
             return;
         }
         let mut concerned = C::concerned(change, server, &self.selectors);
@@ -95,8 +106,12 @@ impl<C: Controller> Actor for Workload<C> {
     }
 
     fn act(&mut self, key: &Key, turn: &mut Turn<'_>) {
-        // A sync gives up at a refused write, which the turn has noted for a retry.
-        turn.get(key).and_then(|object| self.controller.sync(&object, turn));
+        let Some(object) = turn.get(key) else { return };
+        if key.kind == C::KIND {
+            self.controller.sync(&object, turn);
+        } else {
+            C::tidy(&object, turn);
+        }
     }
 }
 

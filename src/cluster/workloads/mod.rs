@@ -1,9 +1,13 @@
 //! The controllers that turn workloads into pods, and report on pods to others.
 
 mod controller;
+mod cron_job;
 mod daemon_set;
 mod deployment;
+mod disruption;
+mod endpoints;
 mod history;
+mod job;
 mod owned;
 mod replica_set;
 mod selectors;
@@ -18,5 +22,11 @@ pub fn actors() -> Vec<Box<dyn Actor>> {
         Box::<Workload<replica_set::ReplicaSets>>::default(),
         Box::<Workload<stateful_set::StatefulSets>>::default(),
         Box::<Workload<daemon_set::DaemonSets>>::default(),
+        Box::<Workload<job::Jobs>>::default(),
+        Box::<Workload<job::Expiry>>::default(),
+        Box::<Workload<cron_job::CronJobs>>::default(),
+        Box::<Workload<disruption::Budgets>>::default(),
+        Box::<Workload<endpoints::Slices>>::default(),
+        Box::<Workload<endpoints::Endpoints>>::default(),
     ]
 }

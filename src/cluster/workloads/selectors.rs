@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::api::{Change, Key, LabelSelector, Object};
+use super::controller::versions;
+use crate::api::{Change, Key, KindId, LabelSelector, Object};
 use crate::cluster::index::{Groups, Label, labels, versions_if};
 use crate::json::{Json, Text};
 
@@ -13,7 +14,7 @@ type Shelf = (Text, Label);
 #[derive(Default)]
 pub struct Selectors {
     shelves: Groups<Shelf>,
-    selectors: FxHashMap<Key, (Shelf, Option<LabelSelector>)>,
+    selectors: FxHashMap<Key, (Shelf, LabelSelector)>,
 }
 
 impl Selectors {
@@ -23,32 +24,36 @@ impl Selectors {
             if let Some((shelf, _)) = self.selectors.remove(key) {
                 self.shelves.set(shelf, key, false);
             }
-            if present {
-                let selector = selector_of(object);
+            let selector = selector_of(object);
+            if present
+                && !selector.is_null()
+                && let Ok(parsed) = LabelSelector::from_json(&selector)
+            {
                 let shelves =
                     labels(&selector["matchLabels"]).map(|label| (key.namespace.clone(), label));
                 let emptiest = shelves.min_by_key(|shelf| self.shelves.count(shelf));
                 let shelf = emptiest.unwrap_or_else(|| (key.namespace.clone(), Label::default()));
-                self.shelves.set(shelf.clone(), key, !selector.is_null());
-                self.selectors
-                    .insert(key.clone(), (shelf, LabelSelector::from_json(&selector).ok()));
+                self.shelves.set(shelf.clone(), key, true);
+                self.selectors.insert(key.clone(), (shelf, parsed));
             }
         }
     }
 
-    /// Whether there is no object of the kind.
     pub fn is_empty(&self) -> bool {
         self.selectors.is_empty()
     }
 
+    /// Those that select the pod of `change`, before it or after.
+    pub fn selecting_pod(&self, change: &Change) -> Vec<Key> {
+        let pods = versions(change).filter(|object| object.key().kind == KindId::POD);
+        pods.flat_map(|pod| self.selecting(pod)).collect()
+    }
+
     pub fn selecting<'a>(&'a self, object: &'a Object) -> impl Iterator<Item = Key> {
-        let selects = |key: &&Key| {
-            self.selectors[*key].1.as_ref().is_some_and(|s| s.matches(object.labels()))
-        };
         labels(object.labels())
             .chain([Label::default()])
             .flat_map(|label| self.shelves.get(&(object.namespace().clone(), label)))
-            .filter(selects)
+            .filter(|key| self.selectors[*key].1.matches(object.labels()))
             .cloned()
     }
 }
