@@ -11,25 +11,22 @@ use tokio::sync::oneshot;
 
 use crate::support::Process;
 
-pub const SCHEDULER: &[&str] = &["kube-scheduler"];
+/// It logs the score of each node.
+pub const SCHEDULER: &[&str] = &["kube-scheduler", "--vmodule=schedule_one=10"];
 /// Our nodes send no heartbeats, so the controller must not miss them.
 pub const CONTROLLER_MANAGER: &[&str] =
     &["kube-controller-manager", "--node-monitor-grace-period=10h"];
 
 pub struct ControlPlane {
     pub live: Live,
-    programs: Vec<(&'static str, Process)>,
+    programs: Vec<Process>,
     kubeconfig: Kubeconfig,
     folder: TempDir,
     _stop_on_drop: oneshot::Sender<()>,
 }
 
 impl ControlPlane {
-    pub fn start(
-        server: Server,
-        kubelets: Option<Cluster>,
-        programs: &[&[&'static str]],
-    ) -> ControlPlane {
+    pub fn start(server: Server, kubelets: Option<Cluster>, programs: &[&[&str]]) -> ControlPlane {
         let (live, folder) = (Live::new(server, kubelets), TempDir::new().unwrap());
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         let front = runtime.block_on(Front::bind(0)).unwrap();
@@ -50,17 +47,12 @@ impl ControlPlane {
         plane
     }
 
-    /// The end of what each program has logged.
-    pub fn logs(&self) -> String {
-        let tail = |name: &str| {
-            let log = std::fs::read_to_string(self.folder.path().join(name)).unwrap();
-            let lines: Vec<&str> = log.lines().collect();
-            format!("{name}:\n{}\n", lines[lines.len().saturating_sub(10)..].join("\n"))
-        };
-        self.programs.iter().map(|(name, _)| tail(name)).collect()
+    /// What one of the programs has logged.
+    pub fn log(&self, program: &[&str]) -> String {
+        std::fs::read_to_string(self.folder.path().join(program[0])).unwrap()
     }
 
-    fn run(&mut self, name: &'static str, flags: &[&str]) {
+    fn run(&mut self, name: &str, flags: &[&str]) {
         let mut command = Command::new(name);
         command.arg("--kubeconfig").arg(self.kubeconfig.path()).args(flags);
         command.args([
@@ -74,6 +66,6 @@ impl ControlPlane {
             command.arg("--flex-volume-plugin-dir").arg(self.folder.path().join("flex"));
         }
         command.stderr(File::create(self.folder.path().join(name)).unwrap());
-        self.programs.push((name, Process::spawn(&mut command)));
+        self.programs.push(Process::spawn(&mut command));
     }
 }

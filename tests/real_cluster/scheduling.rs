@@ -1,5 +1,7 @@
 //! Puts the same pods, one by one, to our scheduler and to the real one.
 
+use std::time::Duration;
+
 use kube_settle::Json;
 use kube_settle::api::{Key, KindId, PatchType, Request, Server, Verb};
 
@@ -9,6 +11,8 @@ use crate::support::eventually;
 use crate::world::{World, yaml};
 
 const PODS_PER_CLUSTER: usize = 40;
+/// The real scheduler takes in bound and waiting pods on different threads.
+const TIME_TO_NOTICE: Duration = Duration::from_millis(50);
 const NODE_NAMES: [&str; 8] = ["n1", "n2", "n3", "n4", "n5", "n6", "n7", "n8"];
 
 /// What a scheduler makes of a pod.
@@ -21,16 +25,15 @@ enum Outcome {
 #[derive(Debug, Default)]
 struct Tally {
     bound: usize,
-    /// Of those, the ones with several feasible nodes, and the ones that went to our best of them.
+    /// Of those, the ones with several feasible nodes.
     with_a_choice: usize,
-    same_choice: usize,
     unschedulable: usize,
     disagreements: Vec<String>,
 }
 
 #[test]
 #[ignore = "needs kube-scheduler"]
-fn the_real_scheduler_picks_a_node_that_we_find_feasible_or_gives_our_reasons() {
+fn the_real_scheduler_finds_the_same_feasible_nodes_best_score_and_reasons() {
     let mut tally = Tally::default();
     for seed in 0..if crate::is_long() { 50 } else { 3 } {
         compare_in_cluster(seed, &mut tally);
@@ -67,22 +70,35 @@ fn compare_in_cluster(seed: u64, tally: &mut Tally) {
             real.live.with_server(|server| outcome(server, &key))
         });
         let possible = our_outcomes(&mut ours, &key, &theirs);
-        if !possible.contains(&theirs) {
+        let scores = scores(&real.log(SCHEDULER), &key);
+        let is_scored = |outcome| scores.iter().any(|(_, scored)| scored == outcome);
+        let best = scores.iter().map(|(score, _)| *score).max();
+        let ranks_alike = scores.len() == possible.len()
+            && possible.iter().all(is_scored)
+            && scores.iter().any(|(score, scored)| Some(*score) == best && *scored == possible[0]);
+        if !possible.contains(&theirs) || (possible.len().max(scores.len()) > 1 && !ranks_alike) {
             let report = format!(
-                "seed {seed}, pod {number}\n  real: {theirs:?}\n  ours: {possible:?}\n  {pod}"
+                "seed {seed}, pod {number}\n  real: {theirs:?} of {scores:?}\n  ours: {possible:?}\n  {pod}"
             );
             return tally.disagreements.push(report);
         }
         let is_bound = matches!(theirs, Outcome::Bound(_));
         *if is_bound { &mut tally.bound } else { &mut tally.unschedulable } += 1;
         tally.with_a_choice += usize::from(possible.len() > 1);
-        tally.same_choice += usize::from(possible.len() > 1 && possible[0] == theirs);
-        // The real scheduler learns of all pods through one watch, and so in this order.
         if let Some(request) = afterwards(&mut dice, key, is_bound) {
             real.live.with_server(|server| server.call(&request)).unwrap();
             ours.call(request).unwrap();
+            std::thread::sleep(if is_bound { TIME_TO_NOTICE } else { Duration::ZERO });
         }
     }
+}
+
+/// The score that the real scheduler gave to each feasible node. It gives none to an only one.
+fn scores(log: &str, pod: &Key) -> Vec<(u32, Outcome)> {
+    let marker = format!(r#"final score for pod" pod="{}/{}" node=""#, pod.namespace, pod.name);
+    let scored =
+        log.lines().filter_map(|line| line.split_once(&marker)?.1.split_once(r#"" score="#));
+    scored.map(|(node, score)| (score.parse().unwrap(), Outcome::Bound(node.into()))).collect()
 }
 
 /// Its kubelets have reported their nodes and then stopped, so that pods stay as they are put.

@@ -90,7 +90,11 @@ fn compare_all(scripts: &[&Script]) -> Vec<String> {
     });
     let failures: Vec<String> = outcomes.into_iter().filter_map(Result::err).collect();
     if !failures.is_empty() {
-        eprintln!("{}", real.logs());
+        let log = real.log(CONTROLLER_MANAGER);
+        log.lines()
+            .filter(|line| line.starts_with('E'))
+            .take(20)
+            .for_each(|line| eprintln!("{line}"));
     }
     failures
 }

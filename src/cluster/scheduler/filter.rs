@@ -125,12 +125,10 @@ pub struct Obstacles {
 }
 
 impl Obstacles {
-    /// The message for a `reason` that has nothing to do with any one node.
+    /// The message for a `reason` that has nothing to do with any one node. The real one has this
+    /// odd ending too.
     pub fn for_all(reason: &str, total: usize) -> String {
-        format!(
-            "0/{total} nodes are available: {reason}. preemption: {}",
-            summary(total, [(NO_USE, total)])
-        )
+        format!("0/{total} nodes are available: {reason}. not found")
     }
 
     pub fn add(&mut self, demands: &Demands<'_>, node: &Node, census: &Census) {
