@@ -20,7 +20,13 @@ pub mod cluster;
 pub mod serve;
 
 #[doc(hidden)]
+pub mod driver;
+
+#[doc(hidden)]
 pub mod scenario;
+
+#[doc(hidden)]
+pub mod engine;
 
 #[cfg(feature = "operators")]
 pub mod operators;

@@ -1,0 +1,85 @@
+//! How a controller attaches to a run. The engine owns the wire and the clock, and nothing else.
+
+pub mod rust;
+
+use bytes::Bytes;
+use jiff::Timestamp;
+
+use crate::json::Text;
+
+/// Virtual milliseconds since the run began.
+pub type Millis = u64;
+
+/// When every run begins: 2025-01-01T00:00:00Z.
+const EPOCH_SECONDS: i64 = 1_735_689_600;
+
+pub fn timestamp(at: Millis) -> Timestamp {
+    Timestamp::from_millisecond(EPOCH_SECONDS * 1000 + at as i64).unwrap_or(Timestamp::MAX)
+}
+
+/// The first millisecond that is not before `at`.
+pub fn millis(at: Timestamp) -> Millis {
+    let partial = i64::from(at.subsec_nanosecond() % 1_000_000 != 0);
+    (at.as_millisecond() + partial - EPOCH_SECONDS * 1000).max(0) as Millis
+}
+
+/// A controller that can be started any number of times, in any number of runs.
+pub trait Launcher: Send + Sync {
+    fn launch(&self, boot: &Boot) -> Result<Box<dyn Driver>, String>;
+}
+
+/// What one life of a controller starts with.
+#[derive(Clone, Debug)]
+pub struct Boot {
+    pub name: Text,
+    pub variant: Text,
+    pub args: Vec<String>,
+    pub env: Vec<(String, String)>,
+    /// Seeds whatever the controller draws.
+    pub entropy: u64,
+    pub now: Millis,
+    /// Whether anyone will read [`Output::Log`].
+    pub logs: bool,
+}
+
+/// One life of a controller. Dropping it is a crash, and ends all that it started.
+pub trait Driver {
+    /// Hands something over. The controller acts on it in the next `run`.
+    fn send(&mut self, input: Input);
+
+    /// Sets the clock, and lets the controller work until it is idle. Returns when it should next
+    /// be run if nothing is sent: no later than its next timer.
+    fn run(&mut self, now: Millis, outputs: &mut Vec<Output>) -> Option<Millis>;
+}
+
+/// Names a request within one life of a controller.
+pub type CallId = u32;
+
+pub enum Input {
+    Reply(CallId, http::Response<Bytes>),
+    /// The head of a watch's reply. `Chunk`s follow, and then `End`.
+    Open(CallId, http::Response<Bytes>),
+    Chunk(CallId, Bytes),
+    End(CallId),
+    /// The connection breaks before any reply.
+    Break(CallId),
+}
+
+pub enum Output {
+    Request {
+        id: CallId,
+        request: Box<http::Request<Bytes>>,
+        /// The reconcile that made it, counted from 1; 0 for none.
+        reconcile: u32,
+    },
+    /// The client let go of a watch.
+    Closed(CallId),
+    ReconcileBegan { reconcile: u32, object: Text, reason: Text },
+    ReconcileEnded { reconcile: u32 },
+    Log { reconcile: u32, line: String },
+    Panicked(String),
+    /// It gave up with this error. Kubernetes would start it again.
+    Exited(String),
+    /// It tried to reach this address outside the simulation, and was refused.
+    Escaped(String),
+}

@@ -1,0 +1,76 @@
+//! The boundary between simulator and controller, on the thread that they share.
+
+use std::cell::RefCell;
+use std::panic;
+use std::sync::Once;
+
+use super::{Service, seams, spans};
+use crate::driver::{Millis, Output};
+
+/// As much as a process's main thread, on which a controller's main future would run.
+const STACK_BYTES: usize = 16 << 20;
+
+thread_local! {
+    static CURRENT: RefCell<Option<Service>> = const { RefCell::new(None) };
+}
+
+/// Runs `run` on a new thread whose randomness all comes from `entropy`.
+///
+/// The thread must be new, because std and `rand` seed their thread-local state only once.
+pub fn on_fresh_thread<T: Send>(entropy: u64, run: impl FnOnce() -> T + Send) -> T {
+    static PREPARED: Once = Once::new();
+    PREPARED.call_once(|| {
+        report_panics();
+        seams::prepare();
+        crate::aside::aside(super::runtime::prime_signals);
+    });
+    let seeded = move || {
+        seams::seed_thread(entropy);
+        let _spans = spans::listen();
+        run()
+    };
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().name("simulation".into()).stack_size(STACK_BYTES);
+        thread.spawn_scoped(scope, seeded).expect("the system has a thread to spare").join()
+    })
+    .unwrap_or_else(|panic| panic::resume_unwind(panic))
+}
+
+/// While this lives, what runs on the thread is the controller behind `service`.
+pub struct Inside(());
+
+impl Inside {
+    pub fn enter(service: &Service, now: Millis) -> Inside {
+        CURRENT.set(Some(service.clone()));
+        seams::arm(Some(now));
+        Inside(())
+    }
+}
+
+impl Drop for Inside {
+    fn drop(&mut self) {
+        seams::arm(None);
+        CURRENT.set(None);
+    }
+}
+
+/// Tells the engine, if a controller is running on this thread.
+pub fn report(output: impl FnOnce() -> Output) -> bool {
+    let service = CURRENT.try_with(|current| current.borrow().clone()).ok().flatten();
+    service.map(|service| service.report(output())).is_some()
+}
+
+/// A hook sees panics in detached tasks too, which tokio would swallow.
+fn report_panics() {
+    let previous = panic::take_hook();
+    panic::set_hook(Box::new(move |info| {
+        let reported = report(|| {
+            let message = info.payload_as_str().unwrap_or("a value that is not text");
+            let place = info.location().map(|place| format!(" (at {place})")).unwrap_or_default();
+            Output::Panicked(format!("{message}{place}"))
+        });
+        if !reported {
+            previous(info);
+        }
+    }));
+}

@@ -1,0 +1,131 @@
+//! The client's end of the wire.
+
+use std::convert::Infallible;
+use std::future::Future;
+use std::io;
+use std::pin::Pin;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::task::{Context, Poll};
+
+use bytes::Bytes;
+use http_body::Frame;
+use http_body_util::BodyExt;
+use rustc_hash::FxHashMap;
+use tokio::sync::{mpsc, oneshot};
+
+use super::spans;
+use crate::driver::{CallId, Input, Output};
+
+type BoxError = Box<dyn std::error::Error + Send + Sync>;
+
+/// The simulated API server, as a tower service.
+#[derive(Clone, Default)]
+pub struct Service(Arc<Mutex<Wire>>);
+
+#[derive(Default)]
+struct Wire {
+    outputs: Vec<Output>,
+    calls: CallId,
+    waiting: FxHashMap<CallId, oneshot::Sender<http::Response<Body>>>,
+    streams: FxHashMap<CallId, mpsc::UnboundedSender<Bytes>>,
+}
+
+impl Service {
+    fn wire(&self) -> MutexGuard<'_, Wire> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn report(&self, output: Output) {
+        self.wire().outputs.push(output);
+    }
+
+    pub(super) fn drain(&self, outputs: &mut Vec<Output>) {
+        outputs.append(&mut self.wire().outputs);
+    }
+
+    pub(super) fn deliver(&self, input: Input) {
+        match input {
+            Input::Reply(id, response) => self.reply(id, response.map(|bytes| Body(Source::Whole(Some(bytes))))),
+            Input::Open(id, head) => {
+                let (sender, chunks) = mpsc::unbounded_channel();
+                self.wire().streams.insert(id, sender);
+                self.reply(id, head.map(|_| Body(Source::Stream { id, chunks, service: self.clone() })));
+            }
+            Input::Chunk(id, bytes) => drop(self.wire().streams.get(&id).map(|stream| stream.send(bytes))),
+            Input::End(id) => drop(self.wire().streams.remove(&id)),
+            Input::Break(id) => drop(self.wire().waiting.remove(&id)),
+        }
+    }
+
+    fn reply(&self, id: CallId, response: http::Response<Body>) {
+        // Not under the lock, which a body that nobody awaits takes as it drops.
+        let caller = self.wire().waiting.remove(&id);
+        drop(caller.map(|caller| caller.send(response)));
+    }
+
+    fn ask(&self, request: http::Request<Bytes>) -> oneshot::Receiver<http::Response<Body>> {
+        let (sender, receiver) = oneshot::channel();
+        let mut wire = self.wire();
+        wire.calls += 1;
+        let id = wire.calls;
+        wire.waiting.insert(id, sender);
+        wire.outputs.push(Output::Request { id, request: Box::new(request), reconcile: spans::current_reconcile() });
+        receiver
+    }
+}
+
+impl<B> tower_service::Service<http::Request<B>> for Service
+where
+    B: http_body::Body<Data = Bytes, Error: Into<BoxError>> + Send + 'static,
+{
+    type Response = http::Response<Body>;
+    type Error = BoxError;
+    type Future = Pin<Box<dyn Future<Output = Result<Self::Response, BoxError>> + Send>>;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), BoxError>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, request: http::Request<B>) -> Self::Future {
+        let service = self.clone();
+        // kube calls from a worker task but polls this future in the caller's, where the reconcile is known.
+        Box::pin(async move {
+            let (head, body) = request.into_parts();
+            let body = body.collect().await.map_err(Into::into)?.to_bytes();
+            let reply = service.ask(http::Request::from_parts(head, body)).await;
+            reply.map_err(|_| io::Error::from(io::ErrorKind::ConnectionReset).into())
+        })
+    }
+}
+
+/// The body of a reply from [`Service`].
+pub struct Body(Source);
+
+enum Source {
+    Whole(Option<Bytes>),
+    Stream { id: CallId, chunks: mpsc::UnboundedReceiver<Bytes>, service: Service },
+}
+
+impl http_body::Body for Body {
+    type Data = Bytes;
+    type Error = Infallible;
+
+    fn poll_frame(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
+        let next = match &mut self.0 {
+            Source::Whole(bytes) => Poll::Ready(bytes.take()),
+            Source::Stream { chunks, .. } => chunks.poll_recv(context),
+        };
+        next.map(|bytes| bytes.map(|bytes| Ok(Frame::data(bytes))))
+    }
+}
+
+impl Drop for Body {
+    fn drop(&mut self) {
+        if let Source::Stream { id, service, .. } = &self.0 {
+            let mut wire = service.wire();
+            if wire.streams.remove(id).is_some() {
+                wire.outputs.push(Output::Closed(*id));
+            }
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! Starting, running and stopping the controllers under test.
+
+use std::hash::Hash;
+
+use super::agenda::{Item, Life, Waiting};
+use super::requests::Call;
+use super::{Failure, Halt, Run, What, verdicts};
+use crate::api::Revision;
+use crate::driver::{Boot, Driver, Input, Millis, Output};
+use crate::json::Text;
+
+/// How long a crashed controller stays down.
+const DOWNTIME: Millis = 2_000;
+/// A kubelet's backoff for a container that keeps exiting.
+const BACKOFF_FIRST: Millis = 10_000;
+const BACKOFF_MAX: Millis = 300_000;
+
+#[derive(Default)]
+pub struct Controller {
+    driver: Option<Box<dyn Driver>>,
+    pub variant: Text,
+    /// Goes up with each start and each stop.
+    pub lives: u32,
+    wake_at: Option<Millis>,
+    exits: u32,
+    /// While it is paused, what would have reached it.
+    pub held: Option<Vec<Waiting>>,
+    /// The revision at which its server lags, and until when.
+    pub lagging: Option<(Revision, Millis)>,
+    outputs: Vec<Output>,
+}
+
+impl Controller {
+    pub fn new(variant: &Text) -> Controller {
+        Controller { variant: variant.clone(), ..Controller::default() }
+    }
+
+    pub fn next_timer(&self) -> Option<Millis> {
+        self.wake_at.filter(|_| self.held.is_none())
+    }
+}
+
+impl Run<'_> {
+    pub(super) fn name_of(&self, controller: usize) -> Text {
+        self.setup.controllers[controller].spec.name.clone()
+    }
+
+    fn life_of(&self, controller: usize) -> Life {
+        Life { controller, number: self.controllers[controller].lives }
+    }
+
+    /// Whether it is neither stopped nor paused.
+    pub fn is_running(&self, controller: usize) -> bool {
+        self.controllers[controller].driver.is_some() && self.controllers[controller].held.is_none()
+    }
+
+    pub(super) fn start(&mut self, index: usize) -> Result<(), Halt> {
+        let (attached, controller) = (&self.setup.controllers[index], &mut self.controllers[index]);
+        if controller.driver.is_some() {
+            return Ok(());
+        }
+        controller.lives += 1;
+        let entropy = self.entropy ^ (u64::from(controller.lives) << 48) ^ ((index as u64) << 40);
+        let boot = Boot { entropy, now: self.now, logs: self.logs, ..attached.boot(&controller.variant) };
+        controller.driver = Some(attached.launcher.launch(&boot).map_err(|cause| attached.spec.place.error(cause))?);
+        controller.wake_at = Some(self.now);
+        self.note(boot.name, What::Started)
+    }
+
+    pub(super) fn stop(&mut self, index: usize) -> Result<(), Halt> {
+        let controller = &mut self.controllers[index];
+        let was_running = controller.driver.is_some();
+        *controller = Controller { lives: controller.lives + 1, exits: controller.exits, ..Controller::new(&controller.variant) };
+        self.streams.close_all(index);
+        if was_running { self.note(self.name_of(index), What::Stopped) } else { Ok(()) }
+    }
+
+    pub(super) fn crash(&mut self, life: Life) -> Result<(), Halt> {
+        self.stop(life.controller)?;
+        let at = self.hold_for(DOWNTIME);
+        self.agenda.push_at(at, Item::Revive(self.life_of(life.controller)), None);
+        Ok(())
+    }
+
+    /// Crashes it, and has the server that it comes back to lag for a few seconds.
+    pub(super) fn crash_behind(&mut self, life: Life, revisions: u32) -> Result<(), Halt> {
+        self.crash(life)?;
+        let revision = self.server.revision().saturating_sub(revisions.into()).max(self.setup.server.revision());
+        self.controllers[life.controller].lagging = Some((revision, self.hold_for(2 * DOWNTIME)));
+        Ok(())
+    }
+
+    pub(super) fn resume(&mut self, index: usize) {
+        for waiting in self.controllers[index].held.take().unwrap_or_default() {
+            self.agenda.resume(waiting);
+        }
+    }
+
+    /// Hands something to a controller, which acts on it before the next step.
+    pub(super) fn send(&mut self, life: Life, input: Input) {
+        let controller = &mut self.controllers[life.controller];
+        if let Some(driver) = &mut controller.driver {
+            driver.send(input);
+            controller.wake_at = Some(self.now);
+        }
+    }
+
+    pub(super) fn wake_controllers(&mut self) -> Result<(), Halt> {
+        for index in 0..self.controllers.len() {
+            if self.controllers[index].next_timer().is_some_and(|at| at <= self.now) {
+                self.run_controller(index)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn run_controller(&mut self, index: usize) -> Result<(), Halt> {
+        let (life, controller) = (self.life_of(index), &mut self.controllers[index]);
+        let mut outputs = std::mem::take(&mut controller.outputs);
+        controller.wake_at = controller.driver.as_mut().and_then(|driver| driver.run(self.now, &mut outputs));
+        for output in outputs.drain(..) {
+            if self.life_of(index) == life {
+                self.hear(life, output)?;
+            }
+        }
+        self.controllers[index].outputs = outputs;
+        Ok(())
+    }
+
+    fn hear(&mut self, life: Life, output: Output) -> Result<(), Halt> {
+        let name = self.name_of(life.controller);
+        match output {
+            Output::Request { id, request, reconcile } => {
+                (request.method(), request.uri().path(), request.body()).hash(&mut self.digest);
+                self.agenda.push(Item::Serve(life, Box::new(Call { id, request: *request, reconcile })));
+            }
+            Output::Closed(id) => self.streams.close(life, id),
+            Output::ReconcileBegan { reconcile, object, reason } => {
+                self.note(name, What::ReconcileBegan { reconcile, object, reason })?;
+            }
+            Output::ReconcileEnded { reconcile } => self.note(name, What::ReconcileEnded { reconcile })?,
+            Output::Log { reconcile, line } => self.note(name, What::Log { reconcile, line })?,
+            Output::Escaped(address) if self.ending.escapes.contains(&address) => {}
+            Output::Escaped(address) => self.ending.escapes.push(address),
+            Output::Panicked(message) if !self.setup.waives(verdicts::NO_PANIC) => {
+                self.view().fail(Failure::new(verdicts::NO_PANIC, format!("{name} panicked: {message}")));
+                return Err(Halt::Failed);
+            }
+            Output::Panicked(cause) | Output::Exited(cause) => {
+                self.note(name, What::Exited(cause))?;
+                self.restart_after_exit(life.controller)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn restart_after_exit(&mut self, index: usize) -> Result<(), Halt> {
+        self.stop(index)?;
+        let exits = &mut self.controllers[index].exits;
+        let backoff = (BACKOFF_FIRST << (*exits).min(8)).min(BACKOFF_MAX);
+        *exits += 1;
+        self.agenda.push_at(self.now + backoff, Item::Revive(self.life_of(index)), None);
+        Ok(())
+    }
+}

@@ -1,0 +1,69 @@
+//! What a trace is made of.
+
+use crate::api::{Change, Error, EventType, Key, KindId, Object, Verb};
+use crate::choice::{Departure, Site, Stage};
+use crate::driver::Millis;
+use crate::json::{Json, Text};
+
+/// A step, or something that happened between two.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    /// The number of this step, or of the one before.
+    pub step: u32,
+    pub at: Millis,
+    pub actor: Text,
+    pub what: What,
+    /// What it changed in the store.
+    pub changes: Vec<Change>,
+    /// Where a search could have departed from it.
+    pub point: Option<(Site, Stage)>,
+}
+
+#[derive(Clone, Debug)]
+pub enum What {
+    Request(Box<Served>),
+    /// The reply to the request of an earlier step reaches the controller.
+    Reply { request: u32, lost: bool },
+    /// A watch event reaches the controller, which the server sent at `sent`.
+    Event { event_type: EventType, kind: KindId, object: Option<Object>, sent: Millis },
+    WatchEnded(KindId),
+    /// A part of the cluster, a standing writer or a fault changed the store.
+    Write,
+    /// A step of the scenario.
+    Script(Text),
+    /// A condition of the scenario held.
+    Held(Text),
+    Settled,
+    /// The set-up is over, and the steps under test begin.
+    Began,
+    Departure(Departure),
+    Started,
+    /// A controller crashed or was stopped.
+    Stopped,
+    Exited(String),
+    ReconcileBegan { reconcile: u32, object: Text, reason: Text },
+    ReconcileEnded { reconcile: u32 },
+    Log { reconcile: u32, line: String },
+}
+
+/// A controller's request, and its answer.
+#[derive(Clone, Debug)]
+pub struct Served {
+    pub verb: Verb,
+    /// None for discovery, and for a resource that the server does not have.
+    pub key: Option<Key>,
+    pub subresource: Text,
+    pub uri: http::Uri,
+    pub body: Json,
+    pub code: u16,
+    pub refusal: Option<Error>,
+    /// Whether the refusal is an injected fault.
+    pub injected: bool,
+    /// The object as stored before and after.
+    pub old: Option<Object>,
+    pub new: Option<Object>,
+    /// What a list returned.
+    pub items: Vec<Object>,
+    /// The reconcile that made it, or 0.
+    pub reconcile: u32,
+}

@@ -1,0 +1,281 @@
+//! One run, and its loop.
+
+use std::hash::{Hash, Hasher};
+
+use rustc_hash::FxHasher;
+
+use super::agenda::{Agenda, Item, Waiting};
+use super::choices::Choices;
+use super::controllers::Controller;
+use super::stillness::Stillness;
+use super::user::Standing;
+use super::watches::Streams;
+use super::{Entry, Failure, Names, Observer, Setup, View, What, verdicts};
+use crate::api::{Change, Revision, Server};
+use crate::choice::{Chooser, Departure, Site, Stage, Twist};
+use crate::cluster::{Cluster, Move, PodMatch};
+use crate::driver::{Millis, timestamp};
+use crate::json::Text;
+use crate::scenario::{InputError, Remembered, Scope};
+
+/// How many changes the server keeps, at least, for watches and pages that resume.
+const HISTORY: Revision = 10_000;
+
+/// Must be made, used and dropped on a thread from [`crate::driver::rust::on_fresh_thread`].
+pub struct Run<'a> {
+    pub(super) setup: &'a Setup,
+    pub(super) server: Server,
+    pub(super) cluster: Cluster,
+    pub(super) controllers: Vec<Controller>,
+    pub(super) streams: Streams,
+    pub(super) standing: Vec<Standing>,
+    pub(super) agenda: Agenda,
+    pub(super) choices: Choices<'a>,
+    pub(super) stillness: Stillness<'a>,
+    pub(super) names: Names,
+    pub(super) remembered: Remembered,
+    pub(super) now: Millis,
+    pub(super) steps: u32,
+    pub(super) entropy: u64,
+    pub(super) logs: bool,
+    /// Whether the scenario's last step set something going that it has not waited for.
+    pub(super) stirred: bool,
+    pub(super) digest: FxHasher,
+    pub(super) ending: Ending,
+    observer: &'a mut dyn Observer,
+    seen: Revision,
+}
+
+/// Why a run cannot go on.
+#[derive(Debug)]
+pub enum Halt {
+    /// The failure is among the run's.
+    Failed,
+    BadInput(InputError),
+}
+
+impl From<InputError> for Halt {
+    fn from(error: InputError) -> Halt {
+        Halt::BadInput(error)
+    }
+}
+
+/// What a run came to.
+#[derive(Default)]
+pub struct Ending {
+    pub failures: Vec<Failure>,
+    pub departures: Vec<Departure>,
+    /// What the controllers asked for that the simulator lacks. It makes any verdict doubtful.
+    pub lacking: Vec<String>,
+    /// The real addresses that the controllers tried to reach.
+    pub escapes: Vec<String>,
+    /// Scripted faults that no step matched.
+    pub unstruck: Vec<String>,
+    pub requests: u32,
+    pub steps: u32,
+    pub elapsed: Millis,
+    pub digest: u64,
+}
+
+impl<'a> Run<'a> {
+    /// `logs` asks the controllers for their log lines.
+    pub fn new(setup: &'a Setup, entropy: u64, logs: bool, chooser: &'a mut dyn Chooser, observer: &'a mut dyn Observer) -> Run<'a> {
+        let mut server = setup.server.clone();
+        server.reseed(entropy.wrapping_add(1));
+        let mut cluster = Cluster::new(&server);
+        for (image, behaviour) in &setup.scenario.images {
+            cluster.behave(&server, PodMatch::Image(image.clone()), *behaviour);
+        }
+        Run {
+            setup,
+            cluster,
+            controllers: setup.controllers.iter().map(|_| Controller::new(&setup.variant)).collect(),
+            streams: Streams::default(),
+            standing: Vec::new(),
+            agenda: Agenda::default(),
+            choices: Choices::new(chooser, &setup.scenario.settling),
+            stillness: Stillness::new(setup),
+            names: Names::default(),
+            remembered: Remembered::new(),
+            now: 0,
+            steps: 0,
+            entropy,
+            logs,
+            stirred: true,
+            digest: FxHasher::default(),
+            ending: Ending::default(),
+            observer,
+            seen: server.revision(),
+            server,
+        }
+    }
+
+    pub fn server(&self) -> &Server {
+        &self.server
+    }
+
+    pub fn now(&self) -> Millis {
+        self.now
+    }
+
+    pub fn failures(&self) -> &[Failure] {
+        &self.ending.failures
+    }
+
+    pub fn scope(&self) -> Scope<'_> {
+        Scope { server: &self.server, remembered: &self.remembered, request: None }
+    }
+
+    pub fn view(&mut self) -> View<'_> {
+        self.observed().1
+    }
+
+    fn observed(&mut self) -> (&mut dyn Observer, View<'_>) {
+        let Run { setup, server, names, remembered, steps, now, ending, observer, .. } = self;
+        (*observer, View { setup, server, names, remembered, step: *steps, now: *now, failures: &mut ending.failures })
+    }
+
+    /// Has the checks judge the state, which must be the settled end of the scenario.
+    pub fn judge(&mut self) {
+        let (observer, mut view) = self.observed();
+        observer.finish(&mut view);
+    }
+
+    pub fn end(self) -> Ending {
+        let (departures, unstruck) = self.choices.end();
+        Ending { departures, unstruck, steps: self.steps, elapsed: self.now, digest: self.digest.finish(), ..self.ending }
+    }
+
+    /// Takes the next step, letting time pass for it up to `limit`. False if there was none by then.
+    pub fn step(&mut self, limit: Millis) -> Result<bool, Halt> {
+        let before = self.steps;
+        while self.steps == before {
+            self.wake_controllers()?;
+            while let Some(next) = self.cluster.next_move(self.server.now()) {
+                self.agenda.push(Item::Move(next));
+            }
+            if let Some(waiting) = self.agenda.pop(self.now) {
+                self.take(waiting)?;
+                continue;
+            }
+            if self.now >= limit {
+                return Ok(false);
+            }
+            let next = self.next_timer().map_or(limit, |at| at.clamp(self.now + 1, limit));
+            self.stillness.idle(next - self.now);
+            self.set_clock(next);
+        }
+        if self.stillness.is_runaway() {
+            return Err(self.never_settles());
+        }
+        Ok(true)
+    }
+
+    pub(super) fn never_settles(&mut self) -> Halt {
+        let failure = self.stillness.explain(&self.server, &self.names);
+        self.view().fail(Failure { check: verdicts::QUIET.into(), ..failure });
+        Halt::Failed
+    }
+
+    fn next_timer(&self) -> Option<Millis> {
+        let timers = self.controllers.iter().map(Controller::next_timer);
+        timers.chain([self.agenda.next_due(), self.cluster.next_timer().map(crate::driver::millis)]).flatten().min()
+    }
+
+    fn set_clock(&mut self, now: Millis) {
+        self.now = now;
+        self.server.set_now(timestamp(now));
+    }
+
+    fn take(&mut self, waiting: Waiting) -> Result<(), Halt> {
+        if let Some(life) = waiting.item.life() {
+            let controller = &mut self.controllers[life.controller];
+            if controller.lives != life.number {
+                return Ok(());
+            }
+            if let Some(held) = &mut controller.held {
+                held.push(waiting);
+                return Ok(());
+            }
+        }
+        match waiting.item {
+            Item::Serve(life, call) => self.serve(life, call, waiting.asked),
+            Item::Reply(life, reply) => self.reply(life, reply, waiting.asked),
+            Item::Event(life, stream) => self.offer_event(life, stream, waiting.asked),
+            Item::Flush(life, stream) => self.flush(life, stream),
+            Item::TimeOut(life, stream) => self.time_out(life, stream),
+            Item::Move(next) => self.make_move(next, waiting.asked),
+            Item::Revive(life) => self.start(life.controller),
+            Item::Tick(writer) => self.tick(writer),
+            Item::RecoverNode(node) => self.recover_node(&node),
+        }
+    }
+
+    fn make_move(&mut self, next: Move, asked: Option<Site>) -> Result<(), Halt> {
+        let mover = Text::new_static(self.cluster.mover(&next));
+        let site = match asked {
+            Some(site) => site,
+            None => {
+                let site = self.choices.site(&mover, "handles", self.names.of(&self.server, &next.key));
+                if let Some(Twist::Delay(delay)) = self.ask(&site, Stage::Move, |_| true)? {
+                    self.postpone(delay, Item::Move(next), site);
+                    return Ok(());
+                }
+                site
+            }
+        };
+        let (open, taken) = (self.is_open(), self.choices.departures.len());
+        let mut point = (site, Stage::Move);
+        self.cluster.make(&next, &mut self.server, &mut |count| {
+            if count < 2 {
+                return 0;
+            }
+            point = (self.choices.site(&mover, "chooses for", point.0.object.clone()), Stage::Pick(count as u32));
+            match open.then(|| self.choices.ask(&point.0, point.1, |_| true)).flatten() {
+                Some(Twist::Pick(index)) => index as usize,
+                _ => 0,
+            }
+        });
+        for index in taken..self.choices.departures.len() {
+            self.note_departure(self.choices.departures[index].clone())?;
+        }
+        // A look that changed nothing is no step.
+        if self.server.revision() > self.seen {
+            self.record(mover, What::Write, Some(point))?;
+        }
+        Ok(())
+    }
+
+    /// Records a step, with whatever changed since the last one, and passes the changes on.
+    pub(super) fn record(&mut self, actor: Text, what: What, point: Option<(Site, Stage)>) -> Result<(), Halt> {
+        let first = std::mem::replace(&mut self.seen, self.server.revision()) + 1;
+        let changes: Vec<Change> = (first..=self.seen).filter_map(|at| self.server.change(at).cloned()).collect();
+        self.steps += 1;
+        (self.now, &actor, std::mem::discriminant(&what)).hash(&mut self.digest);
+        for change in &changes {
+            change.key().hash(&mut self.digest);
+            self.names.meet(&self.server, change);
+            self.cluster.observe(&self.server, change);
+            self.stillness.see(&self.server, change, self.now);
+        }
+        self.feed_watches(&changes);
+        let entry = Entry { step: self.steps, at: self.now, actor, what, changes, point };
+        self.stillness.step(&entry);
+        self.tell(&entry)?;
+        if self.seen / HISTORY > (first - 1) / HISTORY {
+            self.server.compact(self.seen - HISTORY);
+        }
+        self.set_clock(self.now + 1);
+        Ok(())
+    }
+
+    /// Records something that is no step.
+    pub(super) fn note(&mut self, actor: Text, what: What) -> Result<(), Halt> {
+        self.tell(&Entry { step: self.steps, at: self.now, actor, what, changes: Vec::new(), point: None })
+    }
+
+    fn tell(&mut self, entry: &Entry) -> Result<(), Halt> {
+        let (observer, mut view) = self.observed();
+        Ok(observer.see(entry, &mut view)?)
+    }
+}
