@@ -3,9 +3,9 @@
 use rustc_hash::FxHashMap;
 
 use super::agenda::Item;
-use super::{Halt, Run, What};
+use super::{Cause, Halt, Run, What};
 use crate::api::Key;
-use crate::choice::{Chooser, Departure, Point, Site, Stage, Twist};
+use crate::choice::{Chooser, Departure, Fault, Point, Site, Stage, Twist};
 use crate::driver::Millis;
 use crate::json::Text;
 use crate::scenario::{Injection, Settling};
@@ -15,6 +15,7 @@ pub struct Choices<'a> {
     counts: FxHashMap<(Text, Text, Text), u32>,
     delay_left: u32,
     pub departures: Vec<Departure>,
+    pub faults: Vec<Fault>,
     /// Scripted faults that have yet to strike, each with the step that set it.
     pub injections: Vec<(Injection, Text)>,
     /// False during set-up, and once the scenario is over.
@@ -30,6 +31,7 @@ impl<'a> Choices<'a> {
             counts: FxHashMap::default(),
             delay_left: u32::try_from(settling.delay.as_millis()).unwrap_or(u32::MAX),
             departures: Vec::new(),
+            faults: Vec::new(),
             injections: Vec::new(),
             searching: false,
             held_until: 0,
@@ -46,15 +48,11 @@ impl<'a> Choices<'a> {
     /// The chooser's twist, if it is one that can happen here.
     pub fn ask(&mut self, site: &Site, stage: Stage, applies: impl Fn(Twist) -> bool) -> Option<Twist> {
         let twist = self.chooser.choose(&Point { site, stage, delay_left: self.delay_left })?;
-        twist.fault(stage).filter(|_| applies(twist))?;
+        let fault = twist.fault(stage).filter(|_| applies(twist))?;
         self.delay_left = self.delay_left.checked_sub(twist.delay())?;
+        self.faults.push(fault);
         self.departures.push(Departure { at: site.clone(), twist });
         Some(twist)
-    }
-
-    /// The departures taken, and the scripted faults that never struck.
-    pub fn end(self) -> (Vec<Departure>, Vec<String>) {
-        (self.departures, self.injections.iter().map(|(_, step)| step.to_string()).collect())
     }
 }
 
@@ -66,7 +64,7 @@ impl Run<'_> {
 
     pub(super) fn ask(&mut self, site: &Site, stage: Stage, applies: impl Fn(Twist) -> bool) -> Result<Option<Twist>, Halt> {
         let twist = self.is_open().then(|| self.choices.ask(site, stage, applies)).flatten();
-        self.noted(site, twist)
+        self.noted(site, twist, Cause::Search)
     }
 
     /// As `ask`, for a controller's step, which a scripted fault may be waiting for.
@@ -85,22 +83,22 @@ impl Run<'_> {
         match scripted {
             Some(index) => {
                 let twist = self.choices.injections.remove(index).0.twist;
-                self.noted(site, Some(twist))
+                self.noted(site, Some(twist), Cause::Scenario)
             }
             None => self.ask(site, stage, applies),
         }
     }
 
-    fn noted(&mut self, site: &Site, twist: Option<Twist>) -> Result<Option<Twist>, Halt> {
+    fn noted(&mut self, site: &Site, twist: Option<Twist>, cause: Cause) -> Result<Option<Twist>, Halt> {
         if let Some(twist) = twist {
-            self.note_departure(Departure { at: site.clone(), twist })?;
+            self.note_departure(Departure { at: site.clone(), twist }, cause)?;
         }
         Ok(twist)
     }
 
-    pub(super) fn note_departure(&mut self, departure: Departure) -> Result<(), Halt> {
+    pub(super) fn note_departure(&mut self, departure: Departure, cause: Cause) -> Result<(), Halt> {
         self.stillness.disturb(self.now);
-        self.note(departure.at.actor.clone(), What::Departure(departure))
+        self.note(departure.at.actor.clone(), What::Departure(departure, cause))
     }
 
     pub(super) fn postpone(&mut self, delay: u32, item: Item, site: Site) {

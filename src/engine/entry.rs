@@ -36,7 +36,7 @@ pub enum What {
     Settled,
     /// The set-up is over, and the steps under test begin.
     Began,
-    Departure(Departure),
+    Departure(Departure, Cause),
     Started,
     /// A controller crashed or was stopped.
     Stopped,
@@ -44,6 +44,13 @@ pub enum What {
     ReconcileBegan { reconcile: u32, object: Text, reason: Text },
     ReconcileEnded { reconcile: u32 },
     Log { reconcile: u32, line: String },
+}
+
+/// Who asked for a departure.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Cause {
+    Search,
+    Scenario,
 }
 
 /// A controller's request, and its answer.
@@ -64,6 +71,8 @@ pub struct Served {
     pub new: Option<Object>,
     /// What a list returned.
     pub items: Vec<Object>,
+    /// For a write, the first few events that were still on their way to its author.
+    pub unseen: Vec<(EventType, Object)>,
     /// The reconcile that made it, or 0.
     pub reconcile: u32,
 }

@@ -20,7 +20,7 @@ mod user;
 mod waiting;
 mod watches;
 
-pub use entry::{Entry, Served, What};
+pub use entry::{Cause, Entry, Served, What};
 pub use fields::{brief, changed_fields};
 pub use names::Names;
 pub use observer::{Failure, Observer, View};

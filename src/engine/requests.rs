@@ -107,6 +107,7 @@ impl Run<'_> {
             injected: matches!(twist, Some(Twist::Refuse(_))),
             old,
             items: if let Some(Answer::List { items, .. }) = answer { items } else { Vec::new() },
+            unseen: if verb.writes() { self.streams.undelivered(life) } else { Vec::new() },
             reconcile: call.reconcile,
         };
         let stream = watch.map(|watch| self.open_stream(life, call.id, watch, lagging.map(|(_, until)| until)));

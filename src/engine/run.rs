@@ -10,9 +10,9 @@ use super::controllers::Controller;
 use super::stillness::Stillness;
 use super::user::Standing;
 use super::watches::Streams;
-use super::{Entry, Failure, Names, Observer, Setup, View, What, verdicts};
+use super::{Cause, Entry, Failure, Names, Observer, Setup, View, What, verdicts};
 use crate::api::{Change, Revision, Server};
-use crate::choice::{Chooser, Departure, Site, Stage, Twist};
+use crate::choice::{Chooser, Departure, Fault, Site, Stage, Twist};
 use crate::cluster::{Cluster, Move, PodMatch};
 use crate::driver::{Millis, timestamp};
 use crate::json::Text;
@@ -65,6 +65,8 @@ impl From<InputError> for Halt {
 pub struct Ending {
     pub failures: Vec<Failure>,
     pub departures: Vec<Departure>,
+    /// The kind of each departure.
+    pub faults: Vec<Fault>,
     /// What the controllers asked for that the simulator lacks. It makes any verdict doubtful.
     pub lacking: Vec<String>,
     /// The real addresses that the controllers tried to reach.
@@ -73,7 +75,6 @@ pub struct Ending {
     pub unstruck: Vec<String>,
     pub requests: u32,
     pub steps: u32,
-    pub elapsed: Millis,
     pub digest: u64,
 }
 
@@ -142,8 +143,9 @@ impl<'a> Run<'a> {
     }
 
     pub fn end(self) -> Ending {
-        let (departures, unstruck) = self.choices.end();
-        Ending { departures, unstruck, steps: self.steps, elapsed: self.now, digest: self.digest.finish(), ..self.ending }
+        let Choices { departures, faults, injections, .. } = self.choices;
+        let unstruck = injections.iter().map(|(_, step)| step.to_string()).collect();
+        Ending { departures, faults, unstruck, steps: self.steps, digest: self.digest.finish(), ..self.ending }
     }
 
     /// Takes the next step, letting time pass for it up to `limit`. False if there was none by then.
@@ -237,7 +239,7 @@ impl<'a> Run<'a> {
             }
         });
         for index in taken..self.choices.departures.len() {
-            self.note_departure(self.choices.departures[index].clone())?;
+            self.note_departure(self.choices.departures[index].clone(), Cause::Search)?;
         }
         // A look that changed nothing is no step.
         if self.server.revision() > self.seen {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use super::agenda::{Item, Life};
 use super::{Halt, Run, What};
-use crate::api::{Change, EventType, Server, Watch, WatchEvent};
+use crate::api::{Change, EventType, Object, Server, Watch, WatchEvent};
 use crate::choice::{Site, Stage, Twist};
 use crate::driver::{CallId, Input, Millis, millis};
 
@@ -31,6 +31,11 @@ struct Stream {
 impl Streams {
     pub fn close(&mut self, life: Life, call: CallId) {
         self.open.retain(|_, stream| (stream.life, stream.call) != (life, call));
+    }
+
+    pub fn undelivered(&self, life: Life) -> Vec<(EventType, Object)> {
+        let events = self.open.values().filter(|stream| stream.life == life).flat_map(|stream| &stream.events);
+        events.filter_map(|(event, _)| Some((event.event_type, event.object.clone()?))).take(3).collect()
     }
 
     pub fn close_all(&mut self, controller: usize) {

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::panic;
 use std::sync::Once;
 
+use super::fatal::{self, Watchdog};
 use super::{Service, seams, spans};
 use crate::driver::{Millis, Output};
 
@@ -24,14 +25,18 @@ pub fn on_fresh_thread<T: Send>(entropy: u64, run: impl FnOnce() -> T + Send) ->
         seams::prepare();
         crate::aside::aside(super::runtime::prime_signals);
     });
+    let (watchdog, watched) = Watchdog::new();
     let seeded = move || {
+        let _watched = watched.on_this_thread();
         seams::seed_thread(entropy);
         let _spans = spans::listen();
         run()
     };
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().name("simulation".into()).stack_size(STACK_BYTES);
-        thread.spawn_scoped(scope, seeded).expect("the system has a thread to spare").join()
+        let thread = thread.spawn_scoped(scope, seeded).expect("the system has a thread to spare");
+        watchdog.watch();
+        thread.join()
     })
     .unwrap_or_else(|panic| panic::resume_unwind(panic))
 }
@@ -42,6 +47,7 @@ pub struct Inside(());
 impl Inside {
     pub fn enter(service: &Service, now: Millis) -> Inside {
         CURRENT.set(Some(service.clone()));
+        fatal::cross_boundary();
         seams::arm(Some(now));
         Inside(())
     }
@@ -50,6 +56,7 @@ impl Inside {
 impl Drop for Inside {
     fn drop(&mut self) {
         seams::arm(None);
+        fatal::cross_boundary();
         CURRENT.set(None);
     }
 }

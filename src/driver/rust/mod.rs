@@ -5,6 +5,7 @@
 
 mod blocking;
 mod context;
+pub mod fatal;
 mod inside;
 mod runtime;
 #[allow(unsafe_code)]

@@ -12,6 +12,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
+#[cfg(unix)]
+use super::fatal::{self, Fatal};
 use crate::driver::Millis;
 
 /// Whether libc's clocks and entropy are ours. Elsewhere only tokio's clock is virtual.
@@ -64,9 +66,10 @@ fn draw(bytes: &mut [u8]) -> bool {
 pub fn prepare() {
     fix_ahash();
     #[cfg(unix)]
-    // SAFETY: the handler is a plain function that lives as long as the process.
+    // SAFETY: the handlers are plain functions that live as long as the process.
     unsafe {
-        libc::atexit(refuse_exit);
+        libc::atexit(on_exit);
+        libc::signal(libc::SIGABRT, on_abort as extern "C" fn(libc::c_int) as libc::sighandler_t);
     }
 }
 
@@ -89,17 +92,25 @@ extern "C" fn fix_ahash() {
     arm(None);
 }
 
-/// A controller that calls `process::exit(0)` must not pass for a test that succeeded.
 #[cfg(unix)]
-extern "C" fn refuse_exit() {
-    const MESSAGE: &str = "the controller called process::exit\n";
-    if NOW.get().is_some() {
-        // SAFETY: the pointer and length are those of a static string.
-        unsafe {
-            libc::write(libc::STDERR_FILENO, MESSAGE.as_ptr().cast(), MESSAGE.len());
-            libc::_exit(101);
-        }
+extern "C" fn on_exit() {
+    if NOW.replace(None).is_some() {
+        fatal::end(Fatal::Exit);
     }
+}
+
+/// A stack overflow, a failed allocation and a panic that cannot unwind all come here.
+#[cfg(unix)]
+extern "C" fn on_abort(_: libc::c_int) {
+    if NOW.replace(None).is_some() {
+        fatal::end(Fatal::Abort);
+    }
+}
+
+/// Ends the process from within an exit handler, where `process::exit` must not be called.
+pub fn exit_at_once(code: i32) -> ! {
+    // SAFETY: `_exit` has no preconditions.
+    unsafe { libc::_exit(code) }
 }
 
 /// Runs `work`, and then puts back the handlers that SIGINT and SIGTERM had.

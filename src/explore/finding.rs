@@ -1,0 +1,147 @@
+//! Findings, and the files that keep them.
+
+use std::hash::Hasher;
+use std::io::Write;
+use std::path::{Component, Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::job::{Broken, Plan, SubjectId};
+use super::trace::Trace;
+use crate::choice::Departure;
+use crate::json::Text;
+use crate::scenario::{InputError, Place};
+
+const VERSION: u32 = 1;
+
+/// What it takes to see a failure again. This is the saved form.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Finding {
+    version: u32,
+    /// In a file, relative to that file.
+    pub scenario: PathBuf,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub case: Option<Text>,
+    #[serde(default, skip_serializing_if = "str::is_empty")]
+    pub variant: Text,
+    pub check: Text,
+    pub cause: String,
+    /// A link to where the bug is tracked. A known finding does not fail a test.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub known: Option<String>,
+    #[serde(default)]
+    pub entropy: u64,
+    pub departures: Vec<Departure>,
+    /// Where it was read from or saved to.
+    #[serde(skip)]
+    pub file: Option<PathBuf>,
+}
+
+/// A failure that was seen, with its story.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Found {
+    pub finding: Finding,
+    pub broken: Broken,
+    /// The checks that failed in the same run.
+    pub beside: Vec<Text>,
+    pub trace: Option<Trace>,
+    /// The first run of the campaign that showed it, from 1, and how many did.
+    pub first_run: u64,
+    pub runs: u64,
+}
+
+impl Finding {
+    pub fn new(subject: SubjectId, broken: &Broken, plan: Plan) -> Finding {
+        let (SubjectId { scenario, case, variant }, Plan { entropy, departures, .. }) = (subject, plan);
+        let (check, cause) = (broken.check.clone(), broken.cause.clone());
+        Finding { version: VERSION, scenario, case, variant, check, cause, known: None, entropy, departures, file: None }
+    }
+
+    pub fn subject(&self) -> SubjectId {
+        SubjectId { scenario: self.scenario.clone(), case: self.case.clone(), variant: self.variant.clone() }
+    }
+
+    pub fn is_of(&self, subject: &SubjectId) -> bool {
+        (&self.case, &self.variant) == (&subject.case, &subject.variant) && absolute(&self.scenario) == absolute(&subject.scenario)
+    }
+
+    pub fn plan(&self) -> Plan {
+        Plan::exactly(self.entropy, self.departures.clone())
+    }
+
+    pub fn load(file: &Path) -> Result<Finding, InputError> {
+        #[derive(Deserialize)]
+        #[serde(rename = "Finding")]
+        struct Header {
+            version: u32,
+        }
+
+        let place = |line, column| Place { file: file.display().to_string().into(), line, column };
+        let text = std::fs::read_to_string(file).map_err(|error| place(0, 0).error(error))?;
+        let text = text.trim_start_matches('\u{feff}');
+        let refuse = |error: ron::error::SpannedError| place(error.span.start.line as u32, error.span.start.col as u32).error(error.code);
+        let Header { version } = options().from_str(text).map_err(refuse)?;
+        if version > VERSION {
+            return Err(place(0, 0).error(format!("this finding has format version {version}, and needs a newer settle")));
+        }
+        let finding: Finding = options().from_str(text).map_err(refuse)?;
+        let scenario = absolute(file).with_file_name(&finding.scenario);
+        let scenario = relative(&scenario, Path::new("."));
+        Ok(Finding { scenario, file: Some(file.to_owned()), ..finding })
+    }
+
+    /// The saved findings in a folder. None if it does not exist.
+    pub fn load_all(folder: &Path) -> Result<Vec<Finding>, InputError> {
+        let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+        let mut files: Vec<PathBuf> = entries.map(|entry| entry.path()).filter(|file| Finding::is_file(file)).collect();
+        files.sort();
+        files.iter().map(|file| Finding::load(file)).collect()
+    }
+
+    fn is_file(path: &Path) -> bool {
+        path.to_string_lossy().ends_with(".finding.ron")
+    }
+
+    /// Saves it under a name that follows from its cause, so that the folders of shards merge by copying.
+    pub fn save(&mut self, folder: &Path) -> std::io::Result<()> {
+        std::fs::create_dir_all(folder)?;
+        let saved = Finding { scenario: relative(&self.scenario, folder), ..self.clone() };
+        let file = folder.join(saved.file_name());
+        let style = ron::ser::PrettyConfig::new().struct_names(false).depth_limit(2);
+        let body = options().to_string_pretty(&saved, style).map_err(std::io::Error::other)?;
+        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+        writeln!(draft, "// See it again with `settle replay`. To mark it as known, add `known: \"<link>\",`.\nFinding{body}")?;
+        #[cfg(unix)]
+        draft.as_file().set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644))?;
+        draft.persist(&file)?;
+        self.file = Some(file);
+        Ok(())
+    }
+
+    fn file_name(&self) -> String {
+        let stem = self.scenario.file_stem().unwrap_or_default().to_string_lossy();
+        let parts = [&*stem, self.case.as_deref().unwrap_or_default(), &self.variant, &self.check];
+        let words = parts.iter().flat_map(|part| part.split(|letter: char| !letter.is_ascii_alphanumeric()));
+        let title: String = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-").chars().take(120).collect();
+        let folder = self.scenario.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
+        let mut hasher = rustc_hash::FxHasher::default();
+        parts.iter().chain([&&*folder, &self.cause.as_str()]).for_each(|part| hasher.write(part.as_bytes()));
+        format!("{title}-{:08x}.finding.ron", hasher.finish() as u32)
+    }
+}
+
+fn options() -> ron::Options {
+    ron::Options::default().with_default_extension(ron::extensions::Extensions::IMPLICIT_SOME)
+}
+
+fn absolute(path: &Path) -> PathBuf {
+    path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.to_owned())
+}
+
+/// The way to `path` from `folder`.
+fn relative(path: &Path, folder: &Path) -> PathBuf {
+    let (path, folder) = (absolute(path), absolute(folder));
+    let shared = path.components().zip(folder.components()).take_while(|(a, b)| a == b).count();
+    folder.components().skip(shared).map(|_| Component::ParentDir).chain(path.components().skip(shared)).collect()
+}

@@ -1,0 +1,232 @@
+//! One run: what is asked for, and what comes back. Both can cross to another process.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::coverage::Coverage;
+use super::noise::Noise;
+use super::trace::{Trace, Tracer};
+use crate::check::{Checks, Invariant};
+use crate::choice::{Chooser, Departure, Fault, Point, Site, Stage, Twist};
+use crate::driver::Millis;
+use crate::driver::rust::on_fresh_thread;
+use crate::engine::{Cause, Entry, Failure, Halt, Observer, Run, Setup, View, What};
+use crate::json::Text;
+use crate::scenario::{InputError, Place};
+
+/// A scenario and variant, ready to run.
+pub struct Subject {
+    pub setup: Setup,
+    pub invariants: Vec<Invariant>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct SubjectId {
+    pub scenario: PathBuf,
+    pub case: Option<Text>,
+    pub variant: Text,
+}
+
+/// Decides a run in full.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Plan {
+    /// Seeds uids, generated names, map orders, and whatever else the controllers draw.
+    pub entropy: u64,
+    pub departures: Vec<Departure>,
+    /// Decides at the steps that `departures` does not name.
+    pub noise: Option<Noise>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Job {
+    pub plan: Plan,
+    /// Asks for the steps at which the run could have departed.
+    pub points: bool,
+    pub trace: bool,
+}
+
+/// A check that failed, told without reference to the run's memory.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Broken {
+    pub check: Text,
+    pub message: String,
+    pub values: Vec<(String, String)>,
+    pub objects: Vec<Text>,
+    pub place: Option<Place>,
+    pub step: u32,
+    pub at: Millis,
+    /// The same for failures with the same symptom, whatever their names and numbers.
+    pub cause: String,
+}
+
+/// A step at which a run could have departed.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Chance {
+    pub site: Site,
+    pub stage: Stage,
+    /// Whether it changed the store.
+    pub changed: bool,
+    /// How many departures came before it.
+    pub departures: usize,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Outcome {
+    pub broken: Vec<Broken>,
+    pub bad_input: Option<InputError>,
+    /// Why the run cannot be judged.
+    pub doubt: Option<String>,
+    pub warnings: Vec<String>,
+    /// Whether the controller took its process down.
+    pub fatal: bool,
+    pub departures: Vec<Departure>,
+    /// The kind of each departure.
+    pub faults: Vec<Fault>,
+    pub steps: u32,
+    pub digest: u64,
+    /// Hashes of what the controllers were seen to do.
+    pub features: Vec<u64>,
+    pub points: Vec<Chance>,
+    pub trace: Option<Trace>,
+}
+
+impl Plan {
+    /// Orders the steps at random, with no faults.
+    pub fn ordered_by(seed: u64) -> Plan {
+        Plan { entropy: seed, departures: Vec::new(), noise: Some(Noise::orderings(seed)) }
+    }
+
+    /// The plan that takes `departures` and no others.
+    pub fn exactly(entropy: u64, departures: Vec<Departure>) -> Plan {
+        Plan { entropy, departures, noise: None }
+    }
+
+    pub fn chooser(&self) -> impl Chooser + Send + '_ {
+        struct Planned<'a, C>(&'a [Departure], Option<C>);
+
+        impl<C: Chooser> Chooser for Planned<'_, C> {
+            fn choose(&mut self, point: &Point<'_>) -> Option<Twist> {
+                self.0.choose(point).or_else(|| self.1.as_mut()?.choose(point))
+            }
+        }
+
+        Planned(&self.departures, self.noise.as_ref().map(Noise::chooser))
+    }
+}
+
+impl Subject {
+    pub fn id(&self) -> SubjectId {
+        let Setup { scenario, variant, .. } = &self.setup;
+        SubjectId { scenario: scenario.path.clone(), case: scenario.case.clone(), variant: variant.clone() }
+    }
+
+    /// Runs the scenario in this process. `chooser` is the plan's, or wraps it.
+    pub fn run(&self, job: &Job, chooser: &mut (dyn Chooser + Send)) -> Outcome {
+        self.drive(job, chooser, |run| run.play())
+    }
+
+    /// As `run`, with `play` in place of the scenario's script.
+    pub fn drive(
+        &self,
+        job: &Job,
+        chooser: &mut (dyn Chooser + Send),
+        play: impl FnOnce(&mut Run<'_>) -> Result<(), Halt> + Send,
+    ) -> Outcome {
+        on_fresh_thread(job.plan.entropy, || {
+            let mut audience = Audience {
+                checks: Checks::new(&self.invariants),
+                coverage: Coverage::default(),
+                points: job.points.then(Vec::new),
+                departures: 0,
+                tracer: job.trace.then(Tracer::default),
+            };
+            let mut run = Run::new(&self.setup, job.plan.entropy, job.trace, chooser, &mut audience);
+            let halt = play(&mut run).err();
+            let failures = run.failures().to_vec();
+            let view = run.view();
+            let broken: Vec<Broken> = failures.iter().map(|failure| Broken::new(failure, &view)).collect();
+            let end = job.trace.then(|| Trace::end_state(&view));
+            let ending = run.end();
+            let mut warnings: Vec<String> = ending.unstruck.iter().map(|step| format!("no step matched `{step}`")).collect();
+            let escape = ending.escapes.first().map(|address| format!("a controller tried to reach {address} over the real network, and was refused"));
+            // It may have failed for want of that, or have been talking to another cluster altogether.
+            let escape_matters = !broken.is_empty() || ending.requests == 0;
+            let doubt = ending.lacking.first().cloned().or(escape.clone().filter(|_| escape_matters));
+            warnings.extend(escape.filter(|_| !escape_matters));
+            Outcome {
+                broken,
+                bad_input: if let Some(Halt::BadInput(error)) = halt { Some(error) } else { None },
+                doubt,
+                warnings,
+                fatal: false,
+                departures: ending.departures,
+                faults: ending.faults,
+                steps: ending.steps,
+                digest: ending.digest,
+                features: audience.coverage.into_features(),
+                points: audience.points.unwrap_or_default(),
+                trace: audience.tracer.zip(end).map(|(tracer, end)| tracer.into_trace(end)),
+            }
+        })
+    }
+}
+
+impl Broken {
+    fn new(failure: &Failure, view: &View<'_>) -> Broken {
+        let mask = |text: &str| view.names.mask(text);
+        // A word such as a phase tells causes apart. Counts and lists vary within one.
+        let words = failure.values.iter().filter(|(_, value)| !value.contains([' ', '[', '{']));
+        let mut symptom: Vec<String> = words.map(|(name, value)| format!("{name} = {value}")).collect();
+        symptom.sort();
+        symptom.dedup();
+        symptom.insert(0, failure.message.clone());
+        Broken {
+            check: failure.check.clone(),
+            message: mask(&failure.message),
+            values: failure.values.iter().map(|(name, value)| (mask(name), mask(value))).collect(),
+            objects: failure.objects.iter().map(|key| view.name(key)).collect(),
+            place: failure.place.clone(),
+            step: failure.step,
+            at: failure.at,
+            cause: without_numbers(&view.names.family(&symptom.join("; "))),
+        }
+    }
+
+    pub fn is_like(&self, other: &Broken) -> bool {
+        self.check == other.check && self.cause == other.cause
+    }
+}
+
+fn without_numbers(text: &str) -> String {
+    let mut letters: Vec<char> = text.chars().map(|letter| if letter.is_ascii_digit() { '0' } else { letter }).collect();
+    letters.dedup_by(|a, b| (*a, *b) == ('0', '0'));
+    letters.into_iter().map(|letter| if letter == '0' { 'N' } else { letter }).collect()
+}
+
+/// Everything that observes one run.
+struct Audience<'a> {
+    checks: Checks<'a>,
+    coverage: Coverage,
+    points: Option<Vec<Chance>>,
+    departures: usize,
+    tracer: Option<Tracer>,
+}
+
+impl Observer for Audience<'_> {
+    fn see(&mut self, entry: &Entry, view: &mut View<'_>) -> Result<(), InputError> {
+        self.coverage.see(entry);
+        if let (Some(points), Some((site, stage))) = (&mut self.points, &entry.point) {
+            points.push(Chance { site: site.clone(), stage: *stage, changed: !entry.changes.is_empty(), departures: self.departures });
+        }
+        self.departures += usize::from(matches!(entry.what, What::Departure(_, Cause::Search)));
+        if let Some(tracer) = &mut self.tracer {
+            tracer.see(entry, view);
+        }
+        self.checks.see(entry, view)
+    }
+
+    fn finish(&mut self, view: &mut View<'_>) {
+        self.checks.finish(view);
+    }
+}

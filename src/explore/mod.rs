@@ -1,0 +1,23 @@
+//! Searching for failures, and handing each back as the smallest story.
+
+mod campaign;
+mod coverage;
+mod exhaustive;
+mod finding;
+mod job;
+mod lane;
+mod menu;
+mod noise;
+mod pool;
+mod search;
+mod shrink;
+mod singles;
+mod trace;
+pub mod worker;
+
+pub use campaign::{Campaign, Effort, Progress, Results, Status};
+pub use finding::{Finding, Found};
+pub use job::{Broken, Job, Outcome, Plan, Subject, SubjectId};
+pub use lane::{Isolation, Lane};
+pub use search::{Method, Shard};
+pub use trace::{Deed, Effect, Line, Role, Trace};
