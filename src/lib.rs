@@ -28,12 +28,26 @@ pub mod scenario;
 #[doc(hidden)]
 pub mod engine;
 
+mod check;
+mod explore;
+mod report;
+mod sim;
+
+#[cfg(feature = "operators")]
+mod reference;
+
 #[cfg(feature = "operators")]
 pub mod operators;
 
 #[cfg(feature = "cli")]
-pub mod cli;
+mod cli;
 
 #[doc(hidden)]
 pub use json::diff;
 pub use json::{Json, Map, Text};
+
+pub use check::{Holds, Request, State};
+pub use driver::rust::{Body, Context, Exit, Service};
+pub use report::{Report, Verdict};
+pub use scenario::InputError;
+pub use sim::{Live, Sim, Suite};

@@ -4,5 +4,9 @@
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
-    kube_settle::cli::main()
+    #[cfg(feature = "operators")]
+    let suite = kube_settle::Suite::reference();
+    #[cfg(not(feature = "operators"))]
+    let suite = kube_settle::Suite::new();
+    suite.main()
 }

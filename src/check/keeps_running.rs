@@ -23,7 +23,7 @@ impl Observer for KeepsRunning {
                 let exits = self.exits.entry(entry.actor.clone()).or_default();
                 *exits = (exits.0 + 1, cause.clone());
             }
-            What::Script(_) | What::Departure(..) => self.exits.clear(),
+            What::Script(_) | What::Probe(_) | What::Departure(..) => self.exits.clear(),
             _ => {}
         }
         Ok(())

@@ -1,43 +1,89 @@
 //! What a run is judged by: the scenario's invariants, and the checks that need no code.
 
+mod baseline;
 mod deletion_ends;
 mod invariants;
 mod keeps_running;
+mod no_extra_harm;
+mod no_lost_update;
 mod no_stuck_error;
+mod outline;
+mod probe;
+mod same_end;
 mod state;
+mod together;
 
-use crate::engine::{Entry, Observer, Setup, View, verdicts};
+use crate::choice::Faults;
+use crate::engine::{Setup, verdicts};
 use crate::scenario::{Expectation, InputError, Scenario, StepKind};
+pub use baseline::{Baseline, Sample};
 pub use invariants::{Holds, Invariant};
+pub use probe::Probe;
 pub use state::{Request, State};
+pub use together::Checks;
 
 pub const NO_HANG: &str = "no hang";
 pub const KEEPS_RUNNING: &str = keeps_running::NAME;
 
-/// The built-in checks, and whether each is on unless a scenario waives it.
-const BUILT_IN: &[(&str, bool)] = &[
-    (verdicts::QUIET, true),
-    (verdicts::NO_PANIC, true),
-    (verdicts::STEPS_APPLY, true),
-    (verdicts::DRAIN_ENDS, true),
-    (NO_HANG, true),
-    (keeps_running::NAME, true),
-    (no_stuck_error::NAME, true),
-    (deletion_ends::NAME, true),
+/// When a built-in check applies.
+#[derive(Clone, Copy, PartialEq)]
+enum Applies {
+    Always,
+    InSearch,
+    /// In a search, if the scenario asks for it: some correct controllers fail it.
+    OnRequest,
+}
+
+const BUILT_IN: &[(&str, Applies)] = &[
+    (verdicts::QUIET, Applies::Always),
+    (verdicts::NO_PANIC, Applies::Always),
+    (verdicts::STEPS_APPLY, Applies::Always),
+    (verdicts::DRAIN_ENDS, Applies::Always),
+    (NO_HANG, Applies::Always),
+    (keeps_running::NAME, Applies::Always),
+    (no_stuck_error::NAME, Applies::Always),
+    (deletion_ends::NAME, Applies::Always),
+    (no_lost_update::NAME, Applies::Always),
+    (same_end::NAME, Applies::InSearch),
+    (no_extra_harm::NAME, Applies::InSearch),
+    (probe::RESTART, Applies::InSearch),
+    (probe::NO_HISTORY, Applies::OnRequest),
+    (probe::REPAIR, Applies::OnRequest),
+    (probe::DRAINABLE, Applies::OnRequest),
 ];
+
+/// Whether a check holds a run against the fault-free ones.
+pub fn compares(check: &str) -> bool {
+    [same_end::NAME, no_extra_harm::NAME, probe::NO_HISTORY].contains(&check)
+}
 
 /// Whether a built-in check applies to a scenario.
 pub fn is_on(setup: &Setup, check: &str) -> bool {
     let asked_for = setup.scenario.checks.iter().any(|(name, _)| name == check);
-    (asked_for || BUILT_IN.contains(&(check, true))) && !setup.waives(check)
+    (asked_for || !BUILT_IN.contains(&(check, Applies::OnRequest))) && !setup.waives(check)
 }
 
-/// Refuses names of checks that do not exist. `more` are the invariants written in Rust.
+/// The names of all checks that apply to a search, or to a single run.
+pub fn names_in_use(setup: &Setup, more: &[Invariant], in_search: bool) -> Vec<String> {
+    let built_in = BUILT_IN.iter().filter(|(name, applies)| (in_search || *applies == Applies::Always) && is_on(setup, name));
+    let built_in = built_in.map(|(name, _)| *name);
+    let names: indexmap::IndexSet<&str> = own_names(&setup.scenario).chain(more.iter().map(Invariant::name)).chain(built_in).collect();
+    names.into_iter().map(str::to_owned).collect()
+}
+
+/// The faults that a search of this scenario may inject.
+pub fn faults(scenario: &Scenario) -> Result<Faults, InputError> {
+    let Some(names) = &scenario.faults else { return Ok(Faults::DEFAULT) };
+    names.iter().try_fold(Faults::ORDERINGS, |faults, (name, place)| faults.with(name).map_err(|cause| place.error(cause)))
+}
+
+/// Refuses names of checks and faults that do not exist. `more` are the invariants written in Rust.
 pub fn validate(scenario: &Scenario, more: &[Invariant]) -> Result<(), InputError> {
     let refuse = |name: &str, place: &crate::scenario::Place, known: &[&str]| match known.contains(&name) {
         true => Ok(()),
         false => Err(place.error(format!("there is no check `{name}` (known: {})", known.join(", ")))),
     };
+    faults(scenario)?;
     let mut known: Vec<&str> = BUILT_IN.iter().map(|(name, _)| *name).collect();
     let waived = scenario.waive.iter().map(|(name, _, place)| (name, place));
     for (name, place) in scenario.checks.iter().map(|(name, place)| (name, place)).chain(waived) {
@@ -59,26 +105,3 @@ fn own_names(scenario: &Scenario) -> impl Iterator<Item = &str> {
     of_steps.chain(scenario.always.iter().chain(&scenario.requests).map(|named| &named.name)).map(|name| name.as_str())
 }
 
-/// All checks of one run.
-pub struct Checks<'a>(Vec<Box<dyn Observer + 'a>>);
-
-impl<'a> Checks<'a> {
-    pub fn new(invariants: &'a [Invariant]) -> Checks<'a> {
-        Checks(vec![
-            Box::new(invariants::Invariants::new(invariants)),
-            Box::new(keeps_running::KeepsRunning::default()),
-            Box::new(no_stuck_error::NoStuckError::default()),
-            Box::new(deletion_ends::DeletionEnds::default()),
-        ])
-    }
-}
-
-impl Observer for Checks<'_> {
-    fn see(&mut self, entry: &Entry, view: &mut View<'_>) -> Result<(), InputError> {
-        self.0.iter_mut().try_for_each(|check| check.see(entry, view))
-    }
-
-    fn finish(&mut self, view: &mut View<'_>) {
-        self.0.iter_mut().for_each(|check| check.finish(view));
-    }
-}

@@ -35,6 +35,11 @@ impl Controller {
         Controller { variant: variant.clone(), ..Controller::default() }
     }
 
+    /// Whether it is neither stopped nor paused.
+    pub fn is_running(&self) -> bool {
+        self.driver.is_some() && self.held.is_none()
+    }
+
     pub fn next_timer(&self) -> Option<Millis> {
         self.wake_at.filter(|_| self.held.is_none())
     }
@@ -47,11 +52,6 @@ impl Run<'_> {
 
     fn life_of(&self, controller: usize) -> Life {
         Life { controller, number: self.controllers[controller].lives }
-    }
-
-    /// Whether it is neither stopped nor paused.
-    pub fn is_running(&self, controller: usize) -> bool {
-        self.controllers[controller].driver.is_some() && self.controllers[controller].held.is_none()
     }
 
     pub(super) fn start(&mut self, index: usize) -> Result<(), Halt> {

@@ -36,6 +36,8 @@ pub enum What {
     Settled,
     /// The set-up is over, and the steps under test begin.
     Began,
+    /// The scenario is over, and a check does something of its own.
+    Probe(Text),
     Departure(Departure, Cause),
     Started,
     /// A controller crashed or was stopped.

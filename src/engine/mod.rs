@@ -11,6 +11,7 @@ mod fields;
 mod losses;
 mod names;
 mod observer;
+mod probing;
 mod requests;
 mod run;
 mod script;

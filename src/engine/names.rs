@@ -1,5 +1,7 @@
 //! Names for objects that stay the same from run to run, and from machine to machine.
 
+use std::borrow::Cow;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::format_smolstr;
 
@@ -60,24 +62,37 @@ impl Names {
 
     /// `text`, with the generated parts of names in it numbered.
     pub fn mask(&self, text: &str) -> String {
-        self.replace(text, |number| format!("#{number}"))
+        let mut masked = String::with_capacity(text.len());
+        self.replace(text, &mut masked, |number| format_smolstr!("#{number}"));
+        masked
     }
 
     /// `text`, with the generated parts of names in it starred, so that siblings read alike.
-    pub fn family(&self, text: &str) -> String {
-        self.replace(text, |_| "*".into())
+    pub fn family_of<'t>(&self, text: &'t str) -> Cow<'t, str> {
+        if !text.split(is_separator).any(|part| self.number(part).is_some()) {
+            return text.into();
+        }
+        let mut starred = String::new();
+        self.write_family(text, &mut starred);
+        starred.into()
     }
 
-    fn replace(&self, text: &str, alias: impl Fn(u32) -> String) -> String {
-        let mut masked = String::with_capacity(text.len());
+    pub fn write_family(&self, text: &str, out: &mut String) {
+        self.replace(text, out, |_| "*".into());
+    }
+
+    fn replace(&self, text: &str, out: &mut String, alias: impl Fn(u32) -> Text) {
         for piece in text.split_inclusive(is_separator) {
             let part = piece.trim_end_matches(is_separator);
-            match self.numbers.get(part) {
-                Some(number) => masked.extend([&alias(*number), &piece[part.len()..]]),
-                None => masked.push_str(piece),
+            match self.number(part) {
+                Some(number) => out.extend([&alias(number), &piece[part.len()..]]),
+                None => out.push_str(piece),
             }
         }
-        masked
+    }
+
+    fn number(&self, part: &str) -> Option<u32> {
+        (part.len() >= 5).then(|| self.numbers.get(part).copied()).flatten()
     }
 
     fn is_generated(&self, part: &str) -> bool {

@@ -47,12 +47,18 @@ impl Failure {
     }
 }
 
+pub type Origins = indexmap::IndexMap<Key, Text, rustc_hash::FxBuildHasher>;
+
 /// A run, as it stands.
 pub struct View<'a> {
     pub setup: &'a Setup,
     pub server: &'a Server,
     pub names: &'a Names,
     pub remembered: &'a Remembered,
+    /// Who created each object, oldest first. Events are left out.
+    pub origins: &'a Origins,
+    /// Whether no controller is stopped or paused.
+    pub all_running: bool,
     pub step: u32,
     pub now: Millis,
     pub(super) failures: &'a mut Vec<Failure>,
@@ -68,6 +74,11 @@ impl<'a> View<'a> {
         if !self.has_failed(&failure.check) && !self.setup.waives(&failure.check) {
             self.failures.push(Failure { step: self.step, at: self.now, ..failure });
         }
+    }
+
+    /// Whether no check has failed.
+    pub fn is_sound(&self) -> bool {
+        self.failures.is_empty()
     }
 
     pub fn has_failed(&self, check: &str) -> bool {

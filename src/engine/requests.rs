@@ -141,7 +141,7 @@ impl Run<'_> {
     }
 
     fn key_of(&self, route: &Route) -> Option<Key> {
-        let kind = self.server.kinds().find(|kind| kind.plural == route.plural && kind.group == route.group)?;
+        let kind = self.server.kind_at(&route.group, &route.plural)?;
         Some(Key::new(kind.id, route.namespace.clone(), route.name.clone()))
     }
 

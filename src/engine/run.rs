@@ -7,11 +7,12 @@ use rustc_hash::FxHasher;
 use super::agenda::{Agenda, Item, Waiting};
 use super::choices::Choices;
 use super::controllers::Controller;
+use super::observer::Origins;
 use super::stillness::Stillness;
 use super::user::Standing;
 use super::watches::Streams;
 use super::{Cause, Entry, Failure, Names, Observer, Setup, View, What, verdicts};
-use crate::api::{Change, Revision, Server};
+use crate::api::{Change, KindId, Revision, Server};
 use crate::choice::{Chooser, Departure, Fault, Site, Stage, Twist};
 use crate::cluster::{Cluster, Move, PodMatch};
 use crate::driver::{Millis, timestamp};
@@ -44,6 +45,7 @@ pub struct Run<'a> {
     pub(super) ending: Ending,
     observer: &'a mut dyn Observer,
     seen: Revision,
+    origins: Origins,
 }
 
 /// Why a run cannot go on.
@@ -106,6 +108,7 @@ impl<'a> Run<'a> {
             digest: FxHasher::default(),
             ending: Ending::default(),
             observer,
+            origins: Origins::default(),
             seen: server.revision(),
             server,
         }
@@ -132,8 +135,10 @@ impl<'a> Run<'a> {
     }
 
     fn observed(&mut self) -> (&mut dyn Observer, View<'_>) {
-        let Run { setup, server, names, remembered, steps, now, ending, observer, .. } = self;
-        (*observer, View { setup, server, names, remembered, step: *steps, now: *now, failures: &mut ending.failures })
+        let all_running = self.controllers.iter().all(Controller::is_running);
+        let Run { setup, server, names, remembered, origins, steps, now, ending, observer, .. } = self;
+        let (step, now, failures) = (*steps, *now, &mut ending.failures);
+        (*observer, View { setup, server, names, remembered, origins, all_running, step, now, failures })
     }
 
     /// Has the checks judge the state, which must be the settled end of the scenario.
@@ -257,6 +262,9 @@ impl<'a> Run<'a> {
         for change in &changes {
             change.key().hash(&mut self.digest);
             self.names.meet(&self.server, change);
+            if change.old.is_none() && change.key().kind != KindId::EVENT {
+                self.origins.insert(change.key().clone(), change.writer.clone());
+            }
             self.cluster.observe(&self.server, change);
             self.stillness.see(&self.server, change, self.now);
         }

@@ -1,7 +1,7 @@
 //! Playing a scenario's steps.
 
 use super::waiting::whole_millis;
-use super::{Failure, Halt, Run, SCENARIO, What};
+use super::{Failure, Halt, Run, SCENARIO, What, verdicts};
 use crate::api::{Key, KindId};
 use crate::json::Text;
 use crate::scenario::{Step, StepKind};
@@ -90,7 +90,7 @@ impl Run<'_> {
             }
             StepKind::Resume(name) => self.resume(self.controller_named(name, step)?),
             StepKind::Behave(pods, behaviour) => self.cluster.behave(&self.server, pods.clone(), *behaviour),
-            StepKind::Drain(node) => self.drain(self.node_named(node, step)?)?,
+            StepKind::Drain(node) => self.drain(self.node_named(node, step)?, verdicts::DRAIN_ENDS)?,
             StepKind::LoseNode(node) => self.cluster.lose_node(&self.server, self.node_named(node, step)?),
             StepKind::RecoverNode(node) => self.recover_node(self.node_named(node, step)?)?,
             StepKind::Inject(injection) => self.choices.injections.push((injection.clone(), step.summary.clone())),
@@ -99,12 +99,12 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn restart(&mut self, controller: usize) -> Result<(), Halt> {
+    pub(super) fn restart(&mut self, controller: usize) -> Result<(), Halt> {
         self.stop(controller)?;
         self.start(controller)
     }
 
-    fn controller_named(&self, name: &Text, step: &Step) -> Result<usize, Halt> {
+    pub(super) fn controller_named(&self, name: &Text, step: &Step) -> Result<usize, Halt> {
         let names = || self.setup.controllers.iter().map(|controller| controller.spec.name.as_str());
         names().position(|known| known == name).ok_or_else(|| {
             let known = names().collect::<Vec<_>>().join(", ");

@@ -9,6 +9,7 @@ use crate::driver::{Boot, Launcher, timestamp};
 use crate::json::Text;
 use crate::scenario::{Action, ControllerSpec, InputError, Place, Scenario};
 
+#[derive(Clone)]
 pub struct Setup {
     pub scenario: Scenario,
     /// Empty if the scenario has none.
@@ -31,7 +32,6 @@ impl Setup {
     /// `installed` is what the controllers bring with them, such as their definitions.
     pub fn new(
         scenario: Scenario,
-        variant: Text,
         controllers: Vec<Attached>,
         installed: &[(Action, Place)],
     ) -> Result<Setup, InputError> {
@@ -43,7 +43,7 @@ impl Setup {
             }
         }
         scenario.check(&server)?;
-        Ok(Setup { scenario, variant, controllers, server })
+        Ok(Setup { scenario, variant: Text::default(), controllers, server })
     }
 
     pub fn waives(&self, check: &str) -> bool {

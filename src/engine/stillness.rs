@@ -173,7 +173,8 @@ impl<'a> Stillness<'a> {
         }
         let mut habits: IndexMap<(String, String), Habit<'_>, FxBuildHasher> = IndexMap::default();
         for change in &self.recent {
-            let family = names.family(&format!("{}/{}", server.kind(change.key().kind).singular, change.key().name));
+            let name = format!("{}/{}", server.kind(change.key().kind).singular, change.key().name);
+            let family = names.family_of(&name).into_owned();
             for (path, deed, value) in deeds(change) {
                 let habit = habits.entry((family.clone(), path)).or_default();
                 habit.weight += 1 + 10 * usize::from(self.setup.is_controller(&change.writer));

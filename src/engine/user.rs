@@ -51,7 +51,7 @@ impl Run<'_> {
     }
 
     /// Sends the action's requests up to the first refusal. Returns what they were for.
-    fn carry_out(&mut self, action: &Action, writer: &str) -> Result<Vec<Key>, String> {
+    pub(super) fn carry_out(&mut self, action: &Action, writer: &str) -> Result<Vec<Key>, String> {
         let requests = action.requests(&self.server, writer)?;
         requests.iter().try_for_each(|request| self.server.call(request).map(drop)).map_err(|refusal| refusal.message)?;
         Ok(requests.into_iter().map(|request| request.key).collect())
@@ -127,8 +127,8 @@ impl Run<'_> {
         if self.server.revision() > before { self.record(name.clone(), What::Write, None) } else { Ok(()) }
     }
 
-    /// As `kubectl drain --ignore-daemonsets --force` does it.
-    pub(super) fn drain(&mut self, node: &Text) -> Result<(), Halt> {
+    /// As `kubectl drain --ignore-daemonsets --force` does it. `check` fails if it cannot be done.
+    pub fn drain(&mut self, node: &Text, check: &str) -> Result<(), Halt> {
         let cordon = Request::new(SCENARIO, Verb::Patch(PatchType::Merge), Key::new(KindId::NODE, "", node.clone()));
         let _ = self.server.call(&cordon.body(map! {"spec" => map! {"unschedulable" => true}}));
         let movable = |pod: &&Object| pod["spec"]["nodeName"] == node.as_str() && pod.controller().is_none_or(|owner| owner["kind"] != "DaemonSet");
@@ -153,7 +153,7 @@ impl Run<'_> {
             if self.now >= horizon {
                 let cause = refusal.unwrap_or_else(|| "it was evicted, and never went away".into());
                 let message = format!("{node} cannot be drained of {}: {cause}", self.names.of(&self.server, stuck.key()));
-                self.view().fail(Failure::new(verdicts::DRAIN_ENDS, message).about([stuck.key().clone()]));
+                self.view().fail(Failure::new(check, message).about([stuck.key().clone()]));
                 return Err(Halt::Failed);
             }
             self.wait(EVICTION_RETRY)?;

@@ -19,6 +19,10 @@ impl Run<'_> {
         self.now + whole_millis(self.setup.scenario.settling.horizon)
     }
 
+    pub fn quiet_window(&self) -> Millis {
+        whole_millis(self.setup.scenario.settling.quiet)
+    }
+
     pub fn wait(&mut self, duration: Millis) -> Result<(), Halt> {
         let end = self.now + duration;
         self.stillness.paced_changes_are_free = true;
@@ -53,6 +57,12 @@ impl Run<'_> {
             }
         }
         Ok(true)
+    }
+
+    /// Takes one step. False if the cluster has settled instead.
+    pub fn step_unless_settled(&mut self) -> Result<bool, Halt> {
+        self.stirred = false;
+        Ok(self.now < self.stillness.quiet_at() && self.step(self.stillness.quiet_at())?)
     }
 
     /// Steps until stored state has stayed the same for the quiet window.

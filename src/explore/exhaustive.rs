@@ -26,7 +26,7 @@ impl Exhaustive {
         loop {
             let (taken, rest) = self.frontier.front_mut()?;
             if let Some(next) = rest.next() {
-                return Some((Plan::exactly(0, [taken.as_slice(), &[next]].concat()), taken.len() + 1 < self.bound));
+                return Some((Plan::default().exactly([taken.as_slice(), &[next]].concat()), taken.len() + 1 < self.bound));
             }
             self.frontier.pop_front();
         }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::job::{Broken, Plan, SubjectId};
 use super::trace::Trace;
+use crate::check::Probe;
 use crate::choice::Departure;
 use crate::json::Text;
 use crate::scenario::{InputError, Place};
@@ -32,6 +33,8 @@ pub struct Finding {
     pub known: Option<String>,
     #[serde(default)]
     pub entropy: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub probe: Option<Probe>,
     pub departures: Vec<Departure>,
     /// Where it was read from or saved to.
     #[serde(skip)]
@@ -43,8 +46,6 @@ pub struct Finding {
 pub struct Found {
     pub finding: Finding,
     pub broken: Broken,
-    /// The checks that failed in the same run.
-    pub beside: Vec<Text>,
     pub trace: Option<Trace>,
     /// The first run of the campaign that showed it, from 1, and how many did.
     pub first_run: u64,
@@ -53,9 +54,9 @@ pub struct Found {
 
 impl Finding {
     pub fn new(subject: SubjectId, broken: &Broken, plan: Plan) -> Finding {
-        let (SubjectId { scenario, case, variant }, Plan { entropy, departures, .. }) = (subject, plan);
+        let (SubjectId { scenario, case, variant }, Plan { entropy, departures, probe, .. }) = (subject, plan);
         let (check, cause) = (broken.check.clone(), broken.cause.clone());
-        Finding { version: VERSION, scenario, case, variant, check, cause, known: None, entropy, departures, file: None }
+        Finding { version: VERSION, scenario, case, variant, check, cause, known: None, entropy, probe, departures, file: None }
     }
 
     pub fn subject(&self) -> SubjectId {
@@ -67,7 +68,12 @@ impl Finding {
     }
 
     pub fn plan(&self) -> Plan {
-        Plan::exactly(self.entropy, self.departures.clone())
+        Plan { entropy: self.entropy, departures: self.departures.clone(), noise: None, probe: self.probe }
+    }
+
+    /// What sets its run apart from the calm one, in words.
+    pub fn circumstances(&self) -> Vec<String> {
+        self.probe.iter().map(ToString::to_string).chain(self.departures.iter().map(ToString::to_string)).collect()
     }
 
     pub fn load(file: &Path) -> Result<Finding, InputError> {

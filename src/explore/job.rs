@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::coverage::Coverage;
 use super::noise::Noise;
 use super::trace::{Trace, Tracer};
-use crate::check::{Checks, Invariant};
+use crate::check::{Baseline, Checks, Invariant, Probe, Sample};
 use crate::choice::{Chooser, Departure, Fault, Point, Site, Stage, Twist};
 use crate::driver::Millis;
 use crate::driver::rust::on_fresh_thread;
@@ -36,6 +36,7 @@ pub struct Plan {
     pub departures: Vec<Departure>,
     /// Decides at the steps that `departures` does not name.
     pub noise: Option<Noise>,
+    pub probe: Option<Probe>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -44,6 +45,8 @@ pub struct Job {
     /// Asks for the steps at which the run could have departed.
     pub points: bool,
     pub trace: bool,
+    /// Asks for what comparisons need to know of a fault-free run.
+    pub sample: bool,
 }
 
 /// A check that failed, told without reference to the run's memory.
@@ -89,17 +92,28 @@ pub struct Outcome {
     pub features: Vec<u64>,
     pub points: Vec<Chance>,
     pub trace: Option<Trace>,
+    pub sample: Option<Sample>,
+}
+
+impl Job {
+    pub fn of(plan: &Plan) -> Job {
+        Job { plan: plan.clone(), ..Job::default() }
+    }
 }
 
 impl Plan {
     /// Orders the steps at random, with no faults.
     pub fn ordered_by(seed: u64) -> Plan {
-        Plan { entropy: seed, departures: Vec::new(), noise: Some(Noise::orderings(seed)) }
+        Plan::noisy(seed, Noise::orderings(seed))
     }
 
-    /// The plan that takes `departures` and no others.
-    pub fn exactly(entropy: u64, departures: Vec<Departure>) -> Plan {
-        Plan { entropy, departures, noise: None }
+    pub fn noisy(entropy: u64, noise: Noise) -> Plan {
+        Plan { entropy, noise: Some(noise), ..Plan::default() }
+    }
+
+    /// This plan, taking `departures` and no others.
+    pub fn exactly(&self, departures: Vec<Departure>) -> Plan {
+        Plan { departures, noise: None, ..*self }
     }
 
     pub fn chooser(&self) -> impl Chooser + Send + '_ {
@@ -122,20 +136,31 @@ impl Subject {
     }
 
     /// Runs the scenario in this process. `chooser` is the plan's, or wraps it.
-    pub fn run(&self, job: &Job, chooser: &mut (dyn Chooser + Send)) -> Outcome {
-        self.drive(job, chooser, |run| run.play())
+    pub fn run(&self, job: &Job, baseline: Option<&Baseline>, chooser: &mut (dyn Chooser + Send)) -> Outcome {
+        let mut end = None;
+        let mut outcome = self.drive(job, baseline, chooser, |run| match job.plan.probe {
+            Some(probe) => probe.play(run, baseline),
+            None => {
+                run.play()?;
+                end = job.sample.then(|| Sample::watch_end(run)).transpose()?;
+                Ok(())
+            }
+        });
+        outcome.sample = outcome.sample.take().zip(end).map(|(sample, (end, moving))| Sample { end, moving, ..sample });
+        outcome
     }
 
     /// As `run`, with `play` in place of the scenario's script.
     pub fn drive(
         &self,
         job: &Job,
+        baseline: Option<&Baseline>,
         chooser: &mut (dyn Chooser + Send),
         play: impl FnOnce(&mut Run<'_>) -> Result<(), Halt> + Send,
     ) -> Outcome {
         on_fresh_thread(job.plan.entropy, || {
             let mut audience = Audience {
-                checks: Checks::new(&self.invariants),
+                checks: Checks::new(&self.invariants, baseline, job.sample),
                 coverage: Coverage::default(),
                 points: job.points.then(Vec::new),
                 departures: 0,
@@ -164,6 +189,7 @@ impl Subject {
                 faults: ending.faults,
                 steps: ending.steps,
                 digest: ending.digest,
+                sample: audience.checks.sample,
                 features: audience.coverage.into_features(),
                 points: audience.points.unwrap_or_default(),
                 trace: audience.tracer.zip(end).map(|(tracer, end)| tracer.into_trace(end)),
@@ -189,7 +215,7 @@ impl Broken {
             place: failure.place.clone(),
             step: failure.step,
             at: failure.at,
-            cause: without_numbers(&view.names.family(&symptom.join("; "))),
+            cause: without_numbers(&view.names.family_of(&symptom.join("; "))),
         }
     }
 

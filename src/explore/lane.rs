@@ -2,6 +2,7 @@
 
 use super::job::{Job, Outcome, Subject};
 use super::worker::{Relaunch, Worker};
+use crate::check::Baseline;
 
 /// What keeps one run from the next.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
@@ -14,29 +15,38 @@ pub enum Isolation {
     Process,
 }
 
+/// What all lanes of a campaign have in common.
+#[derive(Clone, Copy)]
+pub struct Venue<'a> {
+    pub subject: &'a Subject,
+    pub relaunch: &'a Relaunch,
+    pub isolation: Isolation,
+    /// What runs are held against, once it has been learned.
+    pub baseline: Option<&'a Baseline>,
+}
+
 pub struct Lane<'a> {
-    subject: &'a Subject,
-    relaunch: &'a Relaunch,
-    isolation: Isolation,
+    pub venue: Venue<'a>,
     worker: Option<Worker>,
 }
 
 impl<'a> Lane<'a> {
-    pub fn new(subject: &'a Subject, relaunch: &'a Relaunch, isolation: Isolation) -> Lane<'a> {
-        Lane { subject, relaunch, isolation, worker: None }
+    pub fn new(venue: Venue<'a>) -> Lane<'a> {
+        Lane { venue, worker: None }
     }
 
     pub fn run(&mut self, job: &Job) -> Outcome {
-        if self.isolation == Isolation::Thread {
-            return self.subject.run(job, &mut job.plan.chooser());
+        if self.venue.isolation == Isolation::Thread {
+            return self.venue.subject.run(job, self.venue.baseline, &mut job.plan.chooser());
         }
         self.run_in_worker(job).unwrap_or_else(|doubt| Outcome { doubt: Some(doubt), ..Outcome::default() })
     }
 
     fn run_in_worker(&mut self, job: &Job) -> Result<Outcome, String> {
-        let mut worker = self.worker.take().map_or_else(|| Worker::start(self.relaunch, &self.subject.id()), Ok)?;
+        let Venue { subject, relaunch, isolation, baseline } = self.venue;
+        let mut worker = self.worker.take().map_or_else(|| Worker::start(relaunch, &subject.id(), baseline), Ok)?;
         let outcome = worker.run(job)?;
-        if self.isolation == Isolation::Worker && !outcome.fatal {
+        if isolation == Isolation::Worker && !outcome.fatal {
             self.worker = Some(worker);
         }
         Ok(outcome)

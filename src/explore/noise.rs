@@ -9,7 +9,7 @@ use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 
 use super::menu::menu;
-use crate::choice::{Chooser, Faults, Point, Stage, Twist};
+use crate::choice::{Chooser, Fault, Faults, Point, Stage, Twist};
 
 /// A run takes no more twists from the menu than this, so that faults do stop.
 const STRIKES_MAX: u32 = 6;
@@ -40,6 +40,13 @@ impl Noise {
         Noise { seed: random.random(), faults, jitter, strike, slow }
     }
 
+    /// Varies only what is not the controller's: the cluster's pace and choices, and the user's
+    /// timing if `hurried`.
+    pub fn surroundings(seed: u64, hurried: bool) -> Noise {
+        let faults = [Fault::SlowCluster, Fault::Placement].into_iter().chain(hurried.then_some(Fault::UserTiming)).collect();
+        Noise { seed, faults, jitter: 0.3, strike: 0.0, slow: 0.2 }
+    }
+
     /// About one more twist, each as likely as any other.
     pub fn sparse(seed: u64, faults: Faults, points: usize) -> Noise {
         Noise { seed, faults, jitter: 0.0, strike: 1.0 / points.max(2) as f64, slow: 0.0 }
@@ -58,6 +65,12 @@ struct Random {
 
 impl Chooser for Random {
     fn choose(&mut self, point: &Point<'_>) -> Option<Twist> {
+        self.draw(point).filter(|twist| twist.fault(point.stage).is_some_and(|fault| self.noise.faults.has(fault)))
+    }
+}
+
+impl Random {
+    fn draw(&mut self, point: &Point<'_>) -> Option<Twist> {
         if self.strikes < STRIKES_MAX && self.random.random_bool(self.noise.strike) {
             self.strikes += 1;
             return menu(point.stage, self.noise.faults).choose(&mut self.random).map(|(twist, _)| twist);
@@ -66,14 +79,13 @@ impl Chooser for Random {
         match point.stage {
             Stage::Pick(count) if jitter > 0.0 => Some(self.random.random_range(0..count)).filter(|index| *index > 0).map(Twist::Pick),
             Stage::Script if jitter > 0.0 && self.random.random_bool(0.5) => Some(Twist::Early(self.spread(6) - 1)),
+            Stage::Script if self.random.random_bool(jitter) => Some(Twist::Delay(self.spread(12).min(point.delay_left / 4))),
             _ if self.random.random_bool(jitter) => Some(Twist::Delay(self.delay(point))),
             Stage::Event | Stage::Move => self.lateness(point).map(Twist::Delay),
             _ => None,
         }
     }
-}
 
-impl Random {
     /// From 1 to 2 to the `bits`, with each order of magnitude as likely as the next.
     fn spread(&mut self, bits: u32) -> u32 {
         let top = 1 << self.random.random_range(0..=bits);

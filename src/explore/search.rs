@@ -7,11 +7,13 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rustc_hash::FxHashSet;
 
+use super::campaign::Effort;
 use super::exhaustive::Exhaustive;
 use super::job::{Job, Outcome, Plan};
 use super::noise::Noise;
 use super::singles::singles;
-use crate::choice::{Departure, Faults};
+use crate::check::Probe;
+use crate::choice::Faults;
 
 /// How many runs that showed something new are kept to be varied.
 const CORPUS_MAX: usize = 512;
@@ -73,26 +75,34 @@ pub struct Random {
     faults: Faults,
     points: usize,
     random: ChaCha8Rng,
-    singles: std::vec::IntoIter<Departure>,
+    /// The single departures and the probes that are yet to be tried.
+    listed: std::vec::IntoIter<Plan>,
+    probes: Vec<Probe>,
     seen: FxHashSet<u64>,
     corpus: Vec<Plan>,
     planned: u64,
 }
 
 impl Search {
-    pub fn new(method: Method, seed: u64, shard: Shard, faults: Faults, calm: &Outcome) -> Search {
+    pub fn new(effort: &Effort, calm: &Outcome, probes: Vec<Probe>) -> Search {
+        let Effort { method, seed, shard, faults, .. } = *effort;
         if let Method::Exhaustive(bound) = method {
             return Search::Exhaustive(Exhaustive::new(bound, faults, &calm.points, shard));
         }
         let mut random = ChaCha8Rng::seed_from_u64(seed);
         random.set_stream(shard.index as u64);
-        let singles = singles(&calm.points, faults).into_iter().skip(shard.index).step_by(shard.count);
+        let mut listed: Vec<Plan> = singles(&calm.points, faults).into_iter().map(|single| Plan::default().exactly(vec![single])).collect();
+        // Probes go among the likeliest singles, one to every three.
+        for (index, probe) in probes.iter().enumerate() {
+            listed.insert((4 * index + 3).min(listed.len()), Plan { probe: Some(*probe), ..Plan::default() });
+        }
         Search::Random(Box::new(Random {
             uniform: method == Method::Uniform,
             faults,
             points: calm.points.len(),
             random,
-            singles: singles.collect::<Vec<_>>().into_iter(),
+            listed: listed.into_iter().skip(shard.index).step_by(shard.count).collect::<Vec<_>>().into_iter(),
+            probes,
             seen: calm.features.iter().copied().collect(),
             corpus: Vec::new(),
             planned: 0,
@@ -121,20 +131,21 @@ impl Random {
     fn next(&mut self) -> Plan {
         self.planned += 1;
         let (seed, faults, points) = (self.random.random(), self.faults, self.points);
+        let probe = self.probes.choose(&mut self.random).copied().filter(|_| self.random.random_bool(0.2));
         if self.uniform {
-            return Plan { entropy: seed, departures: Vec::new(), noise: Some(Noise::sparse(seed, faults, points)) };
+            return Plan { probe, ..Plan::noisy(seed, Noise::sparse(seed, faults, points)) };
         }
         // The likeliest singles get most of the first runs, and the rest of them half.
-        let singles_turn = !self.planned.is_multiple_of(if self.planned <= 64 { 4 } else { 2 });
-        if let Some(departure) = singles_turn.then(|| self.singles.next()).flatten() {
-            return Plan::exactly(0, vec![departure]);
+        let listed_turn = !self.planned.is_multiple_of(if self.planned <= 64 { 4 } else { 2 });
+        if let Some(plan) = listed_turn.then(|| self.listed.next()).flatten() {
+            return plan;
         }
         match self.corpus.choose(&mut self.random).filter(|_| seed % 3 == 0) {
             Some(parent) => {
                 let departures = parent.departures.iter().filter(|_| self.random.random_bool(0.9)).cloned().collect();
-                Plan { entropy: parent.entropy, departures, noise: Some(Noise::sparse(seed, faults, points / 2)) }
+                Plan { noise: Some(Noise::sparse(seed, faults, points / 2)), ..parent.exactly(departures) }
             }
-            None => Plan { entropy: seed, departures: Vec::new(), noise: Some(Noise::varied(&mut self.random, faults, points)) },
+            None => Plan { probe, ..Plan::noisy(seed, Noise::varied(&mut self.random, faults, points)) },
         }
     }
 
@@ -144,7 +155,7 @@ impl Random {
         // Faults must stay few, however many generations add to them.
         let faults = outcome.faults.iter().filter(|fault| !Faults::ORDERINGS.has(**fault)).count();
         if self.seen.len() > known && outcome.broken.is_empty() && faults <= 3 && self.corpus.len() < CORPUS_MAX {
-            self.corpus.push(Plan::exactly(plan.entropy, outcome.departures.clone()));
+            self.corpus.push(plan.exactly(outcome.departures.clone()));
         }
     }
 }

@@ -11,7 +11,7 @@ pub fn shrink(mut best: Plan, attempts: u32, mut fails: impl FnMut(&Plan) -> Opt
         let Some(fewer) = left.checked_sub(1) else { return false };
         left = fewer;
         // The departures that no longer find their step go for free.
-        fails(&candidate).map(|outcome| *best = Plan::exactly(candidate.entropy, outcome.departures)).is_some()
+        fails(&candidate).map(|outcome| *best = candidate.exactly(outcome.departures)).is_some()
     };
     loop {
         let before = best.departures.len();
@@ -33,6 +33,10 @@ pub fn shrink(mut best: Plan, attempts: u32, mut fails: impl FnMut(&Plan) -> Opt
         if best.departures.len() == before {
             break;
         }
+    }
+    if best.probe.is_some() {
+        let unprobed = Plan { probe: None, ..best.clone() };
+        improves(&mut best, unprobed);
     }
     if best.entropy != 0 {
         let plain = Plan { entropy: 0, ..best.clone() };
@@ -73,7 +77,7 @@ mod tests {
     }
 
     fn shrunk(departures: Vec<Departure>, fails: impl Fn(&[Departure]) -> bool) -> Plan {
-        shrink(Plan::exactly(7, departures), 500, |plan| {
+        shrink(Plan { entropy: 7, departures, ..Plan::default() }, 500, |plan| {
             fails(&plan.departures).then(|| Outcome { departures: plan.departures.clone(), ..Outcome::default() })
         })
     }

@@ -119,6 +119,7 @@ fn tell(entry: &Entry, view: &View<'_>) -> (Role, String, Text, u32) {
         What::Script(summary) => plain(Role::Script, summary),
         What::Held(name) => plain(Role::Milestone, &format!("\"{name}\" holds")),
         What::Settled => plain(Role::Milestone, "settled"),
+        What::Probe(summary) => plain(Role::Script, summary),
         What::Began => plain(Role::Milestone, "set up"),
         What::Departure(departure, _) => (Role::Departure, departure.to_string(), departure.at.object.clone(), 0),
         What::Started => plain(Role::Life, "starts"),

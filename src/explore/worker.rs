@@ -7,13 +7,13 @@ use std::collections::VecDeque;
 use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, PipeReader, Write};
 use std::process::{Child, ChildStdin, Command, Stdio};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::job::{Broken, Job, Outcome, Subject, SubjectId};
-use crate::check;
+use crate::check::{self, Baseline};
 use crate::choice::{Chooser, Departure, Point, Twist};
 use crate::driver::rust::fatal::{self, Fatal};
 use crate::scenario::InputError;
@@ -28,7 +28,7 @@ const TAIL: usize = 12;
 pub struct Relaunch {
     pub args: Vec<OsString>,
     /// A line that the worker reads on its way there, with [`receive`].
-    pub preface: Option<String>,
+    pub preface: Option<Arc<dyn Fn() -> String + Send + Sync>>,
 }
 
 pub struct Worker {
@@ -39,13 +39,13 @@ pub struct Worker {
 }
 
 impl Worker {
-    pub fn start(relaunch: &Relaunch, subject: &SubjectId) -> Result<Worker, String> {
+    pub fn start(relaunch: &Relaunch, subject: &SubjectId, baseline: Option<&Baseline>) -> Result<Worker, String> {
         let mut worker = Worker::spawn(relaunch).map_err(|error| format!("cannot start a process for the run: {error}"))?;
         if let Some(preface) = &relaunch.preface {
             // If it has died, the next exchange says so.
-            let _ = writeln!(worker.input, "{preface}");
+            let _ = writeln!(worker.input, "{}", preface());
         }
-        worker.ask::<Result<(), InputError>>(subject)?.map_err(|error| error.to_string())?;
+        worker.ask::<Result<(), InputError>>(&(subject, baseline))?.map_err(|error| error.to_string())?;
         Ok(worker)
     }
 
@@ -132,13 +132,14 @@ pub fn serve(prepare: impl FnOnce(&SubjectId) -> Result<Subject, InputError>) ->
     }
 
     fatal::on_fatal(|fatal| answer(&last_outcome(fatal)));
-    let subject = prepare(&receive());
+    let (id, baseline): (SubjectId, Option<Baseline>) = receive();
+    let subject = prepare(&id);
     answer(&subject.as_ref().map(drop));
     let Ok(subject) = subject else { std::process::exit(0) };
     loop {
         let job: Job = receive();
         take_departures();
-        answer(&subject.run(&job, &mut Noting(job.plan.chooser())));
+        answer(&subject.run(&job, baseline.as_ref(), &mut Noting(job.plan.chooser())));
     }
 }
 

@@ -6,10 +6,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
-use super::Mode;
 use crate::explore::{Deed, Line, Results, Role};
 
-pub fn account(results: &Results, mode: Mode) -> String {
+pub fn account(results: &Results) -> String {
     let (mut text, mut stretch) = (String::new(), Stretch::default());
     let Some(trace) = &results.trace else { return text };
     for line in trace.lines.iter().skip_while(|line| line.role != Role::Milestone || line.text != "set up").skip(1) {
@@ -41,10 +40,6 @@ pub fn account(results: &Results, mode: Mode) -> String {
     }
     if results.first_failed.is_empty() {
         text.push_str("Passes.\n");
-    }
-    let searched = results.found.iter().filter(|found| mode == Mode::Search && !results.first_failed.contains(&found.broken.check));
-    for check in searched.map(|found| &found.broken.check).collect::<BTreeSet<_>>() {
-        let _ = writeln!(text, "Under search, fails \"{check}\".");
     }
     text
 }

@@ -52,6 +52,7 @@ fn failure(Found { finding, broken, first_run, runs, .. }: &Found) -> Value {
         "message": broken.message,
         "values": broken.values,
         "departures": finding.departures.iter().map(ToString::to_string).collect::<Vec<_>>(),
+        "probe": finding.probe.map(|probe| probe.to_string()),
         "first_run": first_run,
         "runs": runs,
         "known": finding.known,

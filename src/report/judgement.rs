@@ -45,7 +45,7 @@ pub struct Judgement {
 
 impl Judgement {
     pub fn new(subject: SubjectId, declared: Expectation, mode: Mode, results: Results) -> Judgement {
-        let account = super::account::account(&results, mode);
+        let account = super::account::account(&results);
         let (saved, checks, again) = Default::default();
         Judgement { subject, declared, mode, results, saved, checks, seconds: 0.0, account, again, replay: None }
     }

@@ -81,7 +81,7 @@ impl Judgement {
         let mut told = Vec::new();
         for found in self.results.found.iter().filter(|_| in_full) {
             // Checks that fail in one run share its steps.
-            let run = (found.finding.entropy, &found.finding.departures);
+            let run = (found.finding.entropy, found.finding.probe, &found.finding.departures);
             self.failure(&mut page, found, !told.contains(&run));
             told.push(run);
         }
@@ -151,7 +151,7 @@ impl Judgement {
         page.section("it saw:", broken.values.iter().map(|(name, value)| format!("{name} = {value}")));
         page.section("known:", &finding.known);
         if self.mode != Mode::Seeded {
-            page.section("when:", finding.departures.iter().map(ToString::to_string));
+            page.section("when:", finding.circumstances());
         }
         if let Some(story) = found.trace.as_ref().filter(|_| with_story).map(|trace| Story::new(trace, broken)) {
             let width = story.steps.iter().map(|(line, _)| line.actor.len()).max().unwrap_or_default();

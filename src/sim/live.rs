@@ -118,7 +118,7 @@ fn unless_halted<T>(result: Result<T, Halt>) -> T {
 
 pub(super) fn drive(subject: &Subject, seed: Option<u64>, script: impl FnOnce(&mut Live<'_, '_>) + Send) -> Result<Judgement, InputError> {
     let job = Job { plan: seed.map(Plan::ordered_by).unwrap_or_default(), trace: true, ..Job::default() };
-    let outcome = subject.drive(&job, &mut job.plan.chooser(), |run| {
+    let outcome = subject.drive(&job, None, &mut job.plan.chooser(), |run| {
         run.set_up()?;
         subject.setup.scenario.steps.iter().try_for_each(|step| run.perform(step))?;
         match panic::catch_unwind(AssertUnwindSafe(|| script(&mut Live(run)))) {

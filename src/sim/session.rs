@@ -62,7 +62,7 @@ impl Session {
         }
         saved.truncate(results.reviewed.len());
         let judgement = Judgement::new(subject.id(), declared(subject), mode, results);
-        Ok(Judgement { saved, checks: check::names_in_use(&subject.setup, &subject.invariants), seconds: began.elapsed().as_secs_f64(), ..judgement })
+        Ok(Judgement { saved, checks: check::names_in_use(&subject.setup, &subject.invariants, mode == Mode::Search), seconds: began.elapsed().as_secs_f64(), ..judgement })
     }
 
     /// Saves the findings that have no file yet.

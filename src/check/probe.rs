@@ -1,0 +1,187 @@
+//! Checks that do something to a settled cluster, to see what comes of it.
+
+use serde::{Deserialize, Serialize};
+
+use super::baseline::{Baseline, Sample};
+use super::outline::{Family, Outline, PRESENCE, compared};
+use super::same_end::unlike;
+use super::{deletion_ends, is_on};
+use crate::api::{Key, KindId, Object, PatchType, Propagation, Request, Verb};
+use crate::driver::Millis;
+use crate::engine::{Failure, Halt, Run, SCENARIO, Setup, View};
+use crate::json::Text;
+
+pub const RESTART: &str = "restart is a no-op";
+pub const REPAIR: &str = "repair";
+pub const NO_HISTORY: &str = "no history";
+pub const DRAINABLE: &str = "drainable";
+
+/// Sooner than the periodic requeues that hide a missed event.
+const REPAIR_WITHIN: Millis = 20_000;
+/// What Kubernetes and operators keep on purpose.
+const KEEPSAKES: &[&str] = &["persistentvolumeclaim", "secret", "controllerrevision", "replicaset", "job"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Probe {
+    /// Restarts the controllers.
+    Restart,
+    /// Deletes the owned object with this index.
+    Repair(u32),
+    /// Starts the controllers only after the scenario's last step.
+    LateStart,
+    /// Deletes the scenario's objects, the newest first.
+    Delete(Propagation),
+    /// Deletes their namespaces; or where Kubernetes forbids that, the objects, the oldest first.
+    DeleteNamespace,
+    /// Drains each node in turn.
+    Drain,
+}
+
+impl Probe {
+    /// The probes of the checks that are on.
+    pub fn all(setup: &Setup, calm: &Sample) -> Vec<Probe> {
+        let deletes = [Propagation::Foreground, Propagation::Background, Propagation::Orphan].map(Probe::Delete);
+        let all = [Probe::Restart, Probe::LateStart, Probe::DeleteNamespace, Probe::Drain].into_iter().chain(deletes).chain((0..calm.children).map(Probe::Repair));
+        all.filter(|probe| is_on(setup, probe.check()) && !setup.controllers.is_empty()).collect()
+    }
+
+    fn check(self) -> &'static str {
+        match self {
+            Probe::Restart => RESTART,
+            Probe::Repair(_) => REPAIR,
+            Probe::LateStart => NO_HISTORY,
+            Probe::Delete(_) | Probe::DeleteNamespace => deletion_ends::NAME,
+            Probe::Drain => DRAINABLE,
+        }
+    }
+
+    /// Whether departures after the scenario's end can make a difference to it.
+    pub fn is_searched(self) -> bool {
+        matches!(self, Probe::Delete(_) | Probe::DeleteNamespace)
+    }
+
+    /// Plays the scenario, and then the probe.
+    pub fn play(self, run: &mut Run<'_>, baseline: Option<&Baseline>) -> Result<(), Halt> {
+        if self == Probe::LateStart {
+            run.begin_probe(&self.to_string(), false)?;
+            run.play_unattended()?;
+            return Ok(baseline.into_iter().for_each(|baseline| no_history(baseline, &mut run.view())));
+        }
+        run.play()?;
+        if !run.failures().is_empty() || !run.view().all_running {
+            return Ok(());
+        }
+        run.begin_probe(&self.to_string(), self.is_searched())?;
+        match self {
+            Probe::Restart => restart(run),
+            Probe::Repair(index) => repair(run, index),
+            Probe::Delete(policy) => {
+                let roots = roots(&run.view());
+                delete(run, roots.into_iter().rev(), policy)
+            }
+            Probe::DeleteNamespace => {
+                let in_own_namespace = |key: &Key| !matches!(key.namespace.as_str(), "" | "default" | "kube-system" | "kube-public");
+                let roots = roots(&run.view()).into_iter().map(|key| if in_own_namespace(&key) { Key::new(KindId::NAMESPACE, "", key.namespace) } else { key });
+                delete(run, roots, Propagation::Background)
+            }
+            Probe::Drain => drain(run),
+            Probe::LateStart => Ok(()),
+        }
+    }
+}
+
+impl std::fmt::Display for Probe {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Probe::Restart => write!(formatter, "after the last step, the controllers restart"),
+            Probe::Repair(_) => write!(formatter, "after the last step, someone deletes an owned object"),
+            Probe::LateStart => write!(formatter, "the controllers start only after the last step"),
+            Probe::Delete(policy) => write!(formatter, "after the last step, the user deletes the scenario's objects ({policy:?})"),
+            Probe::DeleteNamespace => write!(formatter, "after the last step, the scenario's objects go as with their namespace"),
+            Probe::Drain => write!(formatter, "after the last step, each node is drained in turn"),
+        }
+    }
+}
+
+fn restart(run: &mut Run<'_>) -> Result<(), Halt> {
+    let (_, moving) = Sample::watch_end(run)?;
+    let before = Outline::of(&run.view());
+    let objects: Vec<Object> = compared(&run.view()).cloned().collect();
+    run.restart_all()?;
+    run.wind_down()?;
+    let mut view = run.view();
+    let after = Outline::of(&view);
+    let differences = after.differences(&before).into_iter().filter(|field| !moving.contains(field) && !moving.contains(&(field.0.clone(), PRESENCE.into())));
+    let replaced = objects.iter().find(|old| view.server.get(old.key()).is_some_and(|new| new.uid() != old.uid()));
+    let replaced = replaced.map(|old| Failure::new(RESTART, format!("a restart has {} deleted and made again", view.name(old.key()))).about([old.key().clone()]));
+    if let Some(failure) = unlike(RESTART, differences, (&after, "after a restart"), (&before, "before a restart"), &view).or(replaced) {
+        view.fail(failure);
+    }
+    Ok(())
+}
+
+/// The owned objects that the controllers made and left, oldest first.
+pub fn children<'a>(view: &View<'a>) -> Vec<&'a Object> {
+    let made = view.origins.iter().filter(|(_, writer)| view.setup.is_controller(writer)).filter_map(|(key, _)| view.server.get(key));
+    let is_history = |object: &Object| matches!(object.key().kind, KindId::CONTROLLER_REVISION | KindId::JOB) || object["status"]["phase"] == "Succeeded";
+    made.filter(|object| !object["metadata"]["ownerReferences"].items().is_empty() && !object.is_terminating() && !is_history(object)).collect()
+}
+
+fn repair(run: &mut Run<'_>, index: u32) -> Result<(), Halt> {
+    let Some(child) = children(&run.view()).get(index as usize).copied().cloned() else { return Ok(()) };
+    let (family, name) = (Family::of(&child, &run.view()), run.view().name(child.key()));
+    let members = |view: &View<'_>| view.server.list(child.key().kind, "").filter(|other| !other.is_terminating() && Family::of(other, view) == family).count();
+    let wanted = members(&run.view());
+    run.intervene(&[Request::new(SCENARIO, Verb::Delete, child.key().clone())])?;
+    // A claim that is in use stays, and a pod takes its time.
+    if !run.until(run.horizon(), |scope| Ok(scope.server.get(child.key()).is_none_or(|now| now.uid() != child.uid())))? {
+        return Ok(());
+    }
+    run.wait(REPAIR_WITHIN)?;
+    if members(&run.view()) < wanted {
+        run.settle()?;
+        let outcome = if members(&run.view()) < wanted { "never comes back" } else { "comes back only when a timer fires" };
+        run.view().fail(Failure::new(REPAIR, format!("once deleted, {name} {outcome}")).about([child.key().clone()]));
+    }
+    Ok(())
+}
+
+fn no_history(baseline: &Baseline, view: &mut View<'_>) {
+    let fresh = baseline.regroup(&Outline::of(view));
+    // A status may rightly tell of the past.
+    let telling = |field: &&(Family, Text)| {
+        let (family, path) = field;
+        !baseline.is_arbitrary(field) && !KEEPSAKES.contains(&family.kind.as_str()) && !path.starts_with("status") && !path.contains("nnotations") && !path.contains("revision")
+    };
+    let differences = baseline.end().differences(&fresh).into_iter().filter(telling);
+    if let Some(failure) = unlike(NO_HISTORY, differences, (baseline.end(), "after the scenario"), (&fresh, "with its last state applied at once"), view) {
+        view.fail(failure);
+    }
+}
+
+/// What the scenario made and left, oldest first, less what stands for the cluster itself.
+fn roots(view: &View<'_>) -> Vec<Key> {
+    let of_cluster = |kind| matches!(kind, KindId::NODE | KindId::NAMESPACE | KindId::CUSTOM_RESOURCE_DEFINITION | KindId::STORAGE_CLASS | KindId::PRIORITY_CLASS);
+    let made = view.origins.iter().filter(|(key, writer)| *writer == SCENARIO && !of_cluster(key.kind) && view.server.get(key).is_some());
+    made.map(|(key, _)| key.clone()).collect()
+}
+
+fn delete(run: &mut Run<'_>, keys: impl Iterator<Item = Key>, policy: Propagation) -> Result<(), Halt> {
+    for key in keys {
+        let mut request = Request::new(SCENARIO, Verb::Delete, key);
+        request.options.propagation = Some(policy);
+        run.intervene(&[request])?;
+    }
+    run.wind_down()
+}
+
+fn drain(run: &mut Run<'_>) -> Result<(), Halt> {
+    let nodes: Vec<Object> = run.server().list(KindId::NODE, "").filter(|node| !node["spec"]["unschedulable"].is_true()).cloned().collect();
+    for node in nodes {
+        run.drain(node.name(), DRAINABLE)?;
+        let uncordon = Request::new(SCENARIO, Verb::Patch(PatchType::Merge), node.key().clone());
+        run.intervene(&[uncordon.body(map! {"spec" => map! {"unschedulable" => false}})])?;
+        run.settle()?;
+    }
+    Ok(())
+}

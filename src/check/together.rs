@@ -1,0 +1,79 @@
+//! All checks of one run, as one observer.
+
+use super::baseline::{Baseline, Sample};
+use super::deletion_ends::DeletionEnds;
+use super::invariants::{Invariant, Invariants};
+use super::keeps_running::KeepsRunning;
+use super::no_extra_harm::NoExtraHarm;
+use super::no_lost_update::NoLostUpdate;
+use super::no_stuck_error::NoStuckError;
+use super::{probe, same_end};
+use crate::engine::{Entry, Observer, View, What};
+use crate::scenario::InputError;
+
+pub struct Checks<'a> {
+    invariants: Invariants<'a>,
+    built_in: [Box<dyn Observer>; 4],
+    harm: NoExtraHarm,
+    baseline: Option<&'a Baseline>,
+    /// Whether the scenario has acted since the cluster last settled.
+    unsettled: bool,
+    /// The scenario's invariants and its fault-free end say nothing of what a probe does.
+    probing: bool,
+    /// What the run showed, if it was asked for a sample.
+    pub sample: Option<Sample>,
+}
+
+impl<'a> Checks<'a> {
+    pub fn new(invariants: &'a [Invariant], baseline: Option<&'a Baseline>, sample: bool) -> Checks<'a> {
+        Checks {
+            invariants: Invariants::new(invariants),
+            built_in: [
+                Box::new(KeepsRunning::default()),
+                Box::new(NoStuckError::default()),
+                Box::new(DeletionEnds::default()),
+                Box::new(NoLostUpdate::default()),
+            ],
+            harm: NoExtraHarm::default(),
+            baseline,
+            unsettled: false,
+            probing: false,
+            sample: sample.then(Sample::default),
+        }
+    }
+}
+
+impl Observer for Checks<'_> {
+    fn see(&mut self, entry: &Entry, view: &mut View<'_>) -> Result<(), InputError> {
+        match (&entry.what, &mut self.sample) {
+            (What::Probe(_), _) => self.probing = true,
+            (What::Settled, _) => self.unsettled = false,
+            (What::Script(_), Some(sample)) => {
+                sample.hurried |= self.unsettled && entry.changes.iter().all(|change| change.old.is_some());
+                self.unsettled = true;
+            }
+            _ => {}
+        }
+        if !self.probing {
+            self.invariants.see(entry, view)?;
+        }
+        if self.baseline.is_some() || self.sample.is_some() {
+            self.harm.see(entry);
+        }
+        self.built_in.iter_mut().try_for_each(|check| check.see(entry, view))
+    }
+
+    fn finish(&mut self, view: &mut View<'_>) {
+        self.built_in.iter_mut().for_each(|check| check.finish(view));
+        if let Some(sample) = &mut self.sample {
+            (sample.harms, sample.children) = (self.harm.harms(view), probe::children(view).len() as u32);
+        }
+        // A run that has failed already ends differently too, which would say nothing new.
+        if let Some(baseline) = self.baseline.filter(|_| !self.probing && view.is_sound()) {
+            same_end::judge(baseline, view);
+            if view.is_sound() {
+                self.harm.judge(baseline, view);
+            }
+        }
+    }
+}

@@ -1,0 +1,266 @@
+//! `settle run`, `settle fuzz` and `settle replay`.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use super::Error;
+use crate::choice::Faults;
+use crate::explore::worker::Relaunch;
+use crate::explore::{Effort, Finding, Isolation, Method, Progress, Shard, Subject, SubjectId};
+use crate::report::{Detail, Judgement, quoted};
+use crate::sim::{Selection, Session, Suite, Task};
+
+/// The shell's convention for a command ended by Ctrl-C.
+const INTERRUPTED: u8 = 130;
+
+#[derive(clap::Args)]
+pub struct Scenarios {
+    /// Scenario files, or folders of them
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Only this variant
+    #[arg(long, value_name = "V")]
+    variant: Option<String>,
+    /// Only this row of a scenario's cases
+    #[arg(long, value_name = "NAME")]
+    case: Option<String>,
+}
+
+#[derive(clap::Args)]
+pub struct Output {
+    /// `json` prints one line for each scenario and variant
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// Tell declared failures in full too, as is done for a single file
+    #[arg(long, short)]
+    verbose: bool,
+    /// Give each run a new process. That happens by itself when runs are seen to diverge
+    #[arg(long)]
+    isolate: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    Json,
+}
+
+#[derive(clap::Args)]
+pub struct Run {
+    #[command(flatten)]
+    scenarios: Scenarios,
+    /// Order the steps at random from this seed, instead of calmly
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(clap::Args)]
+pub struct Fuzz {
+    #[command(flatten)]
+    scenarios: Scenarios,
+    /// Decides the whole campaign
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Runs of each scenario and variant, over all shards [default: 1000, or no limit with --time or --exhaustive]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    runs: Option<u64>,
+    /// Stop after this long, such as 30s or 5m, shared among the scenarios and variants
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    time: Option<Duration>,
+    /// Runs at once. Results do not depend on it [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    jobs: Option<u16>,
+    /// Make only this part of the campaign
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    /// In place of the scenario's: none (orderings alone), default, all, or names with commas
+    #[arg(long, value_name = "NAMES", value_parser = faults)]
+    faults: Option<Faults>,
+    /// Try every combination of up to this many departures from the calm run
+    #[arg(long, value_name = "N")]
+    exhaustive: Option<usize>,
+    /// End each search at its first finding
+    #[arg(long)]
+    fail_fast: bool,
+    /// Where findings are saved. Those that are there already are replayed first
+    #[arg(long, value_name = "DIR", default_value = "findings")]
+    out: PathBuf,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(clap::Args)]
+pub struct Replay {
+    /// Saved findings, or folders of them
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Replay against this variant, instead of the one that it was found in
+    #[arg(long, value_name = "V")]
+    variant: Option<String>,
+    #[command(flatten)]
+    output: Output,
+}
+
+fn duration(text: &str) -> Result<Duration, String> {
+    let span: jiff::SignedDuration = text.parse().map_err(|_| "expected a duration such as 30s or 5m")?;
+    Duration::try_from(span).map_err(|error| error.to_string())
+}
+
+fn faults(names: &str) -> Result<Faults, String> {
+    names.split(',').try_fold(Faults::ORDERINGS, |faults, name| faults.with(name.trim()))
+}
+
+impl Scenarios {
+    fn load(&self, suite: &Suite) -> Result<Vec<Subject>, Error> {
+        let selection = Selection { case: self.case.as_deref().map(Into::into), variant: self.variant.as_deref().map(Into::into) };
+        Ok(suite.load(&self.paths, &selection)?)
+    }
+}
+
+impl Run {
+    pub fn run(self, suite: &Suite) -> Result<ExitCode, Error> {
+        let (subjects, session) = (self.scenarios.load(suite)?, self.output.session());
+        let mut printer = self.output.printer(&subjects);
+        for subject in &subjects {
+            let judgement = session.judge(subject, &Task::Run(self.seed), &|_| {})?;
+            let seed = self.seed.map(|seed| format!(" --seed {seed}")).unwrap_or_default();
+            printer.print(Judgement { again: run_command(&subject.id()) + &seed, ..judgement });
+        }
+        Ok(printer.finish())
+    }
+}
+
+impl Fuzz {
+    pub fn run(self, suite: &Suite) -> Result<ExitCode, Error> {
+        let subjects = self.scenarios.load(suite)?;
+        let session = Session { findings: self.out.clone(), interrupted: on_interrupt()?, ..self.output.session() };
+        let defaults = Effort::default();
+        let effort = Effort {
+            runs: self.runs.unwrap_or(if self.time.is_some() || self.exhaustive.is_some() { u64::MAX } else { defaults.runs }),
+            time: self.time.map(|time| time / subjects.len() as u32),
+            seed: self.seed,
+            jobs: self.jobs.map_or(defaults.jobs, usize::from),
+            shard: self.shard.unwrap_or_default(),
+            method: self.exhaustive.map_or(Method::Mixed, Method::Exhaustive),
+            until: self.fail_fast.then(Default::default),
+            ..defaults
+        };
+        let mut printer = self.output.printer(&subjects);
+        for subject in &subjects {
+            let bar = progress_bar(effort.shard.share(effort.runs));
+            let progress = |Progress { runs, findings }| {
+                bar.set_message(findings.to_string());
+                bar.set_position(runs);
+            };
+            let mut judgement = session.judge(subject, &Task::Fuzz(effort.clone(), self.faults), &progress)?;
+            drop(bar);
+            let saved = session.save(&mut judgement);
+            printer.print(Judgement { replay: Some(format!("{} replay", program())), ..judgement });
+            saved?;
+            if session.interrupted.load(Ordering::Relaxed) {
+                return Ok(ExitCode::from(if printer.status() == 1 { 1 } else { INTERRUPTED }));
+            }
+        }
+        Ok(printer.finish())
+    }
+}
+
+impl Replay {
+    pub fn run(self, suite: &Suite) -> Result<ExitCode, Error> {
+        let mut findings = Vec::new();
+        for path in &self.files {
+            findings.extend(if path.is_dir() { Finding::load_all(path)? } else { vec![Finding::load(path)?] });
+        }
+        let subject_of = |finding: &Finding| {
+            let variant = self.variant.as_deref().map_or_else(|| finding.variant.clone(), Into::into);
+            suite.subject(&SubjectId { variant, ..finding.subject() })
+        };
+        let subjects = findings.iter().map(subject_of).collect::<Result<Vec<_>, _>>()?;
+        let (session, mut printer) = (self.output.session(), self.output.printer(&subjects));
+        for (subject, finding) in subjects.iter().zip(findings) {
+            printer.print(session.judge(subject, &Task::Replay(Box::new(finding)), &|_| {})?);
+        }
+        Ok(printer.finish())
+    }
+}
+
+impl Output {
+    fn session(&self) -> Session {
+        Session::new(Relaunch::default(), if self.isolate { Isolation::Process } else { Isolation::Worker })
+    }
+
+    fn printer(&self, subjects: &[Subject]) -> Printer {
+        let one_file = subjects.windows(2).all(|pair| pair[0].setup.scenario.path == pair[1].setup.scenario.path);
+        Printer { format: self.format, detail: if self.verbose || one_file { Detail::All } else { Detail::Unexpected }, statuses: Vec::new() }
+    }
+}
+
+struct Printer {
+    format: Format,
+    detail: Detail,
+    statuses: Vec<u8>,
+}
+
+impl Printer {
+    // A closed pipe loses the text, but the exit status must still be right.
+    fn print(&mut self, judgement: Judgement) {
+        self.statuses.push(judgement.status());
+        let _ = match self.format {
+            Format::Text => write!(anstream::stdout(), "{}", judgement.to_terminal(self.detail)),
+            Format::Json => writeln!(std::io::stdout(), "{}", judgement.to_json()),
+        };
+    }
+
+    /// A wrong outcome counts for more than one that could not be judged.
+    fn status(&self) -> u8 {
+        self.statuses.iter().copied().filter(|status| *status != 0).min().unwrap_or_default()
+    }
+
+    fn finish(self) -> ExitCode {
+        let count = |status| self.statuses.iter().filter(|other| **other == status).count();
+        if self.format == Format::Text && self.statuses.len() != 1 {
+            let unsure = if count(3) > 0 { format!(", {} could not be judged", count(3)) } else { String::new() };
+            let _ = writeln!(std::io::stdout(), "{} as declared, {} not{unsure}", count(0), count(1));
+        }
+        ExitCode::from(self.status())
+    }
+}
+
+/// This binary, as the user typed it.
+fn program() -> String {
+    quoted(&std::env::args_os().next().unwrap_or_default().to_string_lossy())
+}
+
+fn run_command(SubjectId { scenario, case, variant }: &SubjectId) -> String {
+    let options = [("case", case.as_deref().unwrap_or_default()), ("variant", variant)].into_iter().filter(|(_, value)| !value.is_empty());
+    let options: String = options.map(|(option, value)| format!(" --{option} {}", quoted(value))).collect();
+    format!("{} run {}{options}", program(), quoted(&scenario.to_string_lossy()))
+}
+
+/// It draws nothing unless standard error is a terminal.
+fn progress_bar(runs: u64) -> ProgressBar {
+    let (bar, template) = match runs {
+        ..1_000_000_000_000 => (ProgressBar::new(runs), "{bar:30} {pos}/{len} runs, {per_sec:0}, {msg} found"),
+        _ => (ProgressBar::no_length(), "{elapsed} {pos} runs, {per_sec:0}, {msg} found"),
+    };
+    bar.with_style(ProgressStyle::with_template(template).expect("the template is valid")).with_finish(ProgressFinish::AndClear)
+}
+
+/// A flag that Ctrl-C sets. A second Ctrl-C ends the process at once.
+fn on_interrupt() -> Result<Arc<AtomicBool>, Error> {
+    let flag = Arc::<AtomicBool>::default();
+    for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM] {
+        signal_hook::flag::register_conditional_shutdown(signal, INTERRUPTED.into(), flag.clone())?;
+        signal_hook::flag::register(signal, flag.clone())?;
+    }
+    Ok(flag)
+}
