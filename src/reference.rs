@@ -7,7 +7,9 @@ impl Suite {
     pub fn reference() -> Suite {
         crate::operators::all().into_iter().fold(Suite::new(), |suite, operator| {
             suite
-                .controller(operator.name, move |context| (operator.run)(context.client(), context.variant()))
+                .controller(operator.name, move |context| {
+                    (operator.run)(context.client(), context.variant())
+                })
                 .variants(operator.variants)
                 .crds(operator.crds)
         })

@@ -58,6 +58,14 @@ impl Server {
         Call::new(self, request)?.answer()
     }
 
+    /// Gives an object a new resourceVersion, as a write that changes only who owns a field does.
+    pub fn touch(&mut self, key: &Key, writer: &str) {
+        if let Some(old) = self.get(key).cloned() {
+            let new = old.at(self.revision() + 1);
+            self.store.record(writer.into(), Some(old), Some(new));
+        }
+    }
+
     /// The revision of the latest change.
     pub fn revision(&self) -> Revision {
         self.store.revision()

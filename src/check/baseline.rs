@@ -50,17 +50,28 @@ impl Baseline {
     pub fn learn(samples: &[Sample]) -> Baseline {
         let mut baseline = Baseline::default();
         let families = |sample: &Sample| -> BTreeSet<Family> {
-            sample.end.0.keys().map(|(family, _)| family).chain(sample.harms.keys().map(|(family, _)| family)).cloned().collect()
+            sample
+                .end
+                .0
+                .keys()
+                .map(|(family, _)| family)
+                .chain(sample.harms.keys().map(|(family, _)| family))
+                .cloned()
+                .collect()
         };
         for pair in samples.windows(2) {
             let (one, other) = (families(&pair[0]), families(&pair[1]));
-            baseline.loosely_named.extend(one.symmetric_difference(&other).map(|family| family.kind.clone()));
+            baseline
+                .loosely_named
+                .extend(one.symmetric_difference(&other).map(|family| family.kind.clone()));
         }
         baseline.end = samples.first().map(|calm| baseline.regroup(&calm.end)).unwrap_or_default();
         for sample in samples {
             let end = baseline.regroup(&sample.end);
-            let moving = sample.moving.iter().map(|(family, path)| (baseline.group(family), path.clone()));
-            let varying: Vec<Field> = baseline.end.differences(&end).into_iter().cloned().chain(moving).collect();
+            let moving =
+                sample.moving.iter().map(|(family, path)| (baseline.group(family), path.clone()));
+            let varying: Vec<Field> =
+                baseline.end.differences(&end).into_iter().cloned().chain(moving).collect();
             baseline.arbitrary.extend(varying);
             for (harm, count) in baseline.regroup_harms(&sample.harms) {
                 let most = baseline.harms.entry(harm).or_default();
@@ -71,7 +82,11 @@ impl Baseline {
     }
 
     pub fn group(&self, family: &Family) -> Family {
-        let name = if self.loosely_named.contains(&family.kind) { "*".into() } else { family.name.clone() };
+        let name = if self.loosely_named.contains(&family.kind) {
+            "*".into()
+        } else {
+            family.name.clone()
+        };
         Family { kind: family.kind.clone(), name }
     }
 
@@ -103,7 +118,8 @@ impl Baseline {
 
     /// Where even the number of members varies, nothing about a family is held against a run.
     pub fn is_arbitrary(&self, field: &Field) -> bool {
-        self.arbitrary.contains(field) || self.arbitrary.contains(&(field.0.clone(), PRESENCE.into()))
+        self.arbitrary.contains(field)
+            || self.arbitrary.contains(&(field.0.clone(), PRESENCE.into()))
     }
 
     pub fn most(&self, harm: &(Family, Harm)) -> u32 {

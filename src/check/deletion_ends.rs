@@ -21,7 +21,12 @@ impl Observer for DeletionEnds {
         for change in &entry.changes {
             if change.writer == SCENARIO {
                 let before = change.old.as_ref().map(finalizers).unwrap_or_default();
-                self.of_scenario.extend(finalizers(change.object()).iter().filter(|name| !before.contains(name)).map(Json::text));
+                self.of_scenario.extend(
+                    finalizers(change.object())
+                        .iter()
+                        .filter(|name| !before.contains(name))
+                        .map(Json::text),
+                );
             }
             if change.new.as_ref().is_some_and(Object::is_terminating) {
                 self.terminating.insert(change.key().clone());
@@ -33,11 +38,20 @@ impl Observer for DeletionEnds {
     }
 
     fn finish(&mut self, view: &mut View<'_>) {
-        let stuck = self.terminating.iter().filter(|_| view.all_running).filter_map(|key| view.server.get(key));
-        let held = stuck.flat_map(|object| finalizers(object).iter().map(move |name| (object, name.str())));
-        let blamed = held.filter(|(_, name)| !is_of_kubernetes(name) && !self.of_scenario.contains(*name));
+        let stuck = self
+            .terminating
+            .iter()
+            .filter(|_| view.all_running)
+            .filter_map(|key| view.server.get(key));
+        let held = stuck
+            .flat_map(|object| finalizers(object).iter().map(move |name| (object, name.str())));
+        let blamed =
+            held.filter(|(_, name)| !is_of_kubernetes(name) && !self.of_scenario.contains(*name));
         if let Some((object, finalizer)) = blamed.min_by_key(|(object, _)| object.revision()) {
-            let message = format!("{} never goes away: nothing removes its finalizer {finalizer}", view.name(object.key()));
+            let message = format!(
+                "{} never goes away: nothing removes its finalizer {finalizer}",
+                view.name(object.key())
+            );
             view.fail(Failure::new(NAME, message).about([object.key().clone()]));
         }
     }
@@ -49,6 +63,12 @@ fn finalizers(object: &Object) -> &[Json] {
 
 /// Kubernetes' own finalizers only wait for something else.
 fn is_of_kubernetes(finalizer: &str) -> bool {
-    let own = ["foregroundDeletion", "orphan", "kubernetes.io/", "batch.kubernetes.io/", "customresourcecleanup."];
+    let own = [
+        "foregroundDeletion",
+        "orphan",
+        "kubernetes.io/",
+        "batch.kubernetes.io/",
+        "customresourcecleanup.",
+    ];
     own.iter().any(|prefix| finalizer.starts_with(prefix))
 }

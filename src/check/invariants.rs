@@ -56,19 +56,27 @@ impl<'a> Invariants<'a> {
     }
 
     fn judge_state(&mut self, changes: &[Change], view: &mut View<'_>) -> Result<(), InputError> {
-        let all = !std::mem::replace(&mut self.begun, true) || self.remembered != view.remembered.len();
+        let all =
+            !std::mem::replace(&mut self.begun, true) || self.remembered != view.remembered.len();
         self.remembered = view.remembered.len();
         if changes.is_empty() && !all {
             return Ok(());
         }
         for named in &view.setup.scenario.always {
-            let stale = all || changes.iter().any(|change| named.condition.affected_by(view.server, change));
-            if stale && !view.has_failed(&named.name) && named.condition.truth(view.scope())? == Truth::Broken {
+            let stale = all
+                || changes.iter().any(|change| named.condition.affected_by(view.server, change));
+            if stale
+                && !view.has_failed(&named.name)
+                && named.condition.truth(view.scope())? == Truth::Broken
+            {
                 view.fail(Failure::of_condition(named, "became false", view.scope()));
             }
         }
         for invariant in self.in_rust {
-            let (Invariant::Always(name, broken), state) = (invariant, State::new(view.server)) else { continue };
+            let (Invariant::Always(name, broken), state) = (invariant, State::new(view.server))
+            else {
+                continue;
+            };
             if let Some(reason) = broken(&state) {
                 view.fail(Failure::new(name.clone(), reason).about(state.into_read()));
             }
@@ -76,7 +84,11 @@ impl<'a> Invariants<'a> {
         Ok(())
     }
 
-    fn judge_request(&self, request: &RequestView<'_>, view: &mut View<'_>) -> Result<(), InputError> {
+    fn judge_request(
+        &self,
+        request: &RequestView<'_>,
+        view: &mut View<'_>,
+    ) -> Result<(), InputError> {
         let scope = Scope { request: Some(request), ..view.scope() };
         let blame = |view: &mut View<'_>, mut failure: Failure| {
             let deed = format!("{} {} {}", request.writer, request.verb, view.name(request.key));
@@ -90,7 +102,10 @@ impl<'a> Invariants<'a> {
             }
         }
         for invariant in self.in_rust {
-            let (Invariant::Requests(name, broken), state) = (invariant, State::new(view.server)) else { continue };
+            let (Invariant::Requests(name, broken), state) = (invariant, State::new(view.server))
+            else {
+                continue;
+            };
             if let Some(reason) = broken(&Request::new(request, view.server), &state) {
                 blame(view, Failure::new(name.clone(), reason).about(state.into_read()));
             }
@@ -106,8 +121,12 @@ impl Observer for Invariants<'_> {
             return Ok(());
         }
         match &entry.what {
-            What::Request(served) => of_request(&entry.actor, served).map_or(Ok(()), |request| self.judge_request(&request, view)),
-            _ => entry.changes.iter().try_for_each(|change| self.judge_request(&of_change(change), view)),
+            What::Request(served) => of_request(&entry.actor, served)
+                .map_or(Ok(()), |request| self.judge_request(&request, view)),
+            _ => entry
+                .changes
+                .iter()
+                .try_for_each(|change| self.judge_request(&of_change(change), view)),
         }
     }
 }
@@ -137,5 +156,15 @@ fn of_change(change: &Change) -> RequestView<'_> {
         }
         _ => ("delete", "", 200),
     };
-    RequestView { writer: &change.writer, verb, key: change.key(), subresource, code, message: "", old, new, reconcile: 0 }
+    RequestView {
+        writer: &change.writer,
+        verb,
+        key: change.key(),
+        subresource,
+        code,
+        message: "",
+        old,
+        new,
+        reconcile: 0,
+    }
 }

@@ -30,8 +30,12 @@ impl Observer for KeepsRunning {
     }
 
     fn finish(&mut self, view: &mut View<'_>) {
-        for (controller, (_, cause)) in self.exits.iter().filter(|(_, (exits, _))| *exits >= EXITS) {
-            view.fail(Failure::new(NAME, format!("{controller} exits each time that it starts: {cause}")));
+        for (controller, (_, cause)) in self.exits.iter().filter(|(_, (exits, _))| *exits >= EXITS)
+        {
+            view.fail(Failure::new(
+                NAME,
+                format!("{controller} exits each time that it starts: {cause}"),
+            ));
         }
     }
 }

@@ -65,23 +65,34 @@ pub fn is_on(setup: &Setup, check: &str) -> bool {
 
 /// The names of all checks that apply to a search, or to a single run.
 pub fn names_in_use(setup: &Setup, more: &[Invariant], in_search: bool) -> Vec<String> {
-    let built_in = BUILT_IN.iter().filter(|(name, applies)| (in_search || *applies == Applies::Always) && is_on(setup, name));
+    let built_in = BUILT_IN
+        .iter()
+        .filter(|(name, applies)| (in_search || *applies == Applies::Always) && is_on(setup, name));
     let built_in = built_in.map(|(name, _)| *name);
-    let names: indexmap::IndexSet<&str> = own_names(&setup.scenario).chain(more.iter().map(Invariant::name)).chain(built_in).collect();
+    let names: indexmap::IndexSet<&str> = own_names(&setup.scenario)
+        .chain(more.iter().map(Invariant::name))
+        .chain(built_in)
+        .collect();
     names.into_iter().map(str::to_owned).collect()
 }
 
 /// The faults that a search of this scenario may inject.
 pub fn faults(scenario: &Scenario) -> Result<Faults, InputError> {
     let Some(names) = &scenario.faults else { return Ok(Faults::DEFAULT) };
-    names.iter().try_fold(Faults::ORDERINGS, |faults, (name, place)| faults.with(name).map_err(|cause| place.error(cause)))
+    names.iter().try_fold(Faults::ORDERINGS, |faults, (name, place)| {
+        faults.with(name).map_err(|cause| place.error(cause))
+    })
 }
 
 /// Refuses names of checks and faults that do not exist. `more` are the invariants written in Rust.
 pub fn validate(scenario: &Scenario, more: &[Invariant]) -> Result<(), InputError> {
-    let refuse = |name: &str, place: &crate::scenario::Place, known: &[&str]| match known.contains(&name) {
+    let refuse = |name: &str, place: &crate::scenario::Place, known: &[&str]| match known
+        .contains(&name)
+    {
         true => Ok(()),
-        false => Err(place.error(format!("there is no check `{name}` (known: {})", known.join(", ")))),
+        false => {
+            Err(place.error(format!("there is no check `{name}` (known: {})", known.join(", "))))
+        }
     };
     faults(scenario)?;
     let mut known: Vec<&str> = BUILT_IN.iter().map(|(name, _)| *name).collect();
@@ -92,16 +103,23 @@ pub fn validate(scenario: &Scenario, more: &[Invariant]) -> Result<(), InputErro
     known.splice(0..0, own_names(scenario).chain(more.iter().map(Invariant::name)));
     scenario.variants.iter().try_for_each(|variant| match &variant.expectation {
         Expectation::Passes => Ok(()),
-        Expectation::Fails(name) | Expectation::FailsUnderSearch(name) => refuse(name, &variant.place, &known),
+        Expectation::Fails(name) | Expectation::FailsUnderSearch(name) => {
+            refuse(name, &variant.place, &known)
+        }
     })
 }
 
 fn own_names(scenario: &Scenario) -> impl Iterator<Item = &str> {
-    let of_steps = scenario.setup.iter().chain(&scenario.steps).filter_map(|step| match &step.kind {
-        StepKind::Until(named) | StepKind::Eventually(named) | StepKind::Expect(named) | StepKind::Remember(named) => Some(&named.name),
-        StepKind::Refused { name, .. } => Some(name),
-        _ => None,
-    });
-    of_steps.chain(scenario.always.iter().chain(&scenario.requests).map(|named| &named.name)).map(|name| name.as_str())
+    let of_steps =
+        scenario.setup.iter().chain(&scenario.steps).filter_map(|step| match &step.kind {
+            StepKind::Until(named)
+            | StepKind::Eventually(named)
+            | StepKind::Expect(named)
+            | StepKind::Remember(named) => Some(&named.name),
+            StepKind::Refused { name, .. } => Some(name),
+            _ => None,
+        });
+    of_steps
+        .chain(scenario.always.iter().chain(&scenario.requests).map(|named| &named.name))
+        .map(|name| name.as_str())
 }
-

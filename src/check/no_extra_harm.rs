@@ -43,12 +43,22 @@ impl NoExtraHarm {
                 _ => {}
             },
             What::Request(served) => {
-                self.unacknowledged += u32::from(std::mem::take(&mut self.reply_will_be_lost) && served.verb == Verb::Create);
+                self.unacknowledged += u32::from(
+                    std::mem::take(&mut self.reply_will_be_lost) && served.verb == Verb::Create,
+                );
             }
             _ => {}
         }
-        let counted = |change: &&Change| is_compared(change.key().kind) && change.writer != SCENARIO && change.writer != FAULT;
-        self.done.extend(entry.changes.iter().filter(counted).filter_map(|change| Some((change.object().clone(), harm(change)?))));
+        let counted = |change: &&Change| {
+            is_compared(change.key().kind) && change.writer != SCENARIO && change.writer != FAULT
+        };
+        self.done.extend(
+            entry
+                .changes
+                .iter()
+                .filter(counted)
+                .filter_map(|change| Some((change.object().clone(), harm(change)?))),
+        );
     }
 
     pub fn harms(&self, view: &View<'_>) -> Harms {
@@ -64,16 +74,32 @@ impl NoExtraHarm {
             return;
         }
         let harms = baseline.regroup_harms(&self.harms(view));
-        let excess = harms.iter().filter(|(harm, count)| **count > baseline.most(harm).saturating_add(self.allowance(harm)));
-        let Some((what @ (family, harm), count)) = excess.min_by_key(|((_, harm), _)| *harm) else { return };
+        let excess = harms.iter().filter(|(harm, count)| {
+            **count > baseline.most(harm).saturating_add(self.allowance(harm))
+        });
+        let Some((what @ (family, harm), count)) = excess.min_by_key(|((_, harm), _)| *harm) else {
+            return;
+        };
         let deed = match harm {
             Harm::Deleted => "deleted",
             Harm::Restarted => "restarted",
             Harm::Created => "created",
         };
-        let members = self.done.iter().map(|(object, _)| object).filter(|object| family.includes(&Family::of(object, view)));
-        let failure = Failure::new(NAME, format!("{family} is {deed} more often than without faults")).about(members.map(|object| object.key().clone()));
-        view.fail(Failure { values: vec![(format!("times {deed}"), format!("{count} here, but {} without faults", baseline.most(what)))], ..failure });
+        let members = self
+            .done
+            .iter()
+            .map(|(object, _)| object)
+            .filter(|object| family.includes(&Family::of(object, view)));
+        let failure =
+            Failure::new(NAME, format!("{family} is {deed} more often than without faults"))
+                .about(members.map(|object| object.key().clone()));
+        view.fail(Failure {
+            values: vec![(
+                format!("times {deed}"),
+                format!("{count} here, but {} without faults", baseline.most(what)),
+            )],
+            ..failure
+        });
     }
 
     /// What the faults themselves account for.
@@ -90,10 +116,19 @@ impl NoExtraHarm {
 
 fn harm(change: &Change) -> Option<Harm> {
     let Some(old) = &change.old else { return Some(Harm::Created) };
-    let images = |pod: &Object| pod["spec"]["containers"].items().iter().map(|container| container["image"].clone()).collect::<Vec<_>>();
+    let images = |pod: &Object| {
+        pod["spec"]["containers"]
+            .items()
+            .iter()
+            .map(|container| container["image"].clone())
+            .collect::<Vec<_>>()
+    };
     match &change.new {
         _ if old.is_terminating() => None,
-        Some(new) if !new.is_terminating() => (old.key().kind == KindId::POD && old["spec"] != new["spec"] && images(old) != images(new)).then_some(Harm::Restarted),
+        Some(new) if !new.is_terminating() => (old.key().kind == KindId::POD
+            && old["spec"] != new["spec"]
+            && images(old) != images(new))
+        .then_some(Harm::Restarted),
         _ => Some(Harm::Deleted),
     }
 }

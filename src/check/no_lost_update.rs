@@ -37,23 +37,51 @@ impl NoLostUpdate {
     /// The latest version of `key` that a request's author can have gone by.
     fn known(&self, actor: &Text, served: &Served, key: &Key) -> Revision {
         let reconcile = self.open.get(&(actor.clone(), served.reconcile));
-        let began = reconcile.filter(|_| served.reconcile != 0).map_or(u32::MAX, |reconcile| reconcile.began_at_step);
-        let heard = self.heard.get(&(actor.clone(), key.kind)).and_then(|heard| heard.iter().rfind(|(step, _)| *step <= began));
-        heard.map(|(_, revision)| *revision).max(reconcile.and_then(|reconcile| reconcile.read.get(key).copied())).unwrap_or_default()
+        let began = reconcile
+            .filter(|_| served.reconcile != 0)
+            .map_or(u32::MAX, |reconcile| reconcile.began_at_step);
+        let heard = self
+            .heard
+            .get(&(actor.clone(), key.kind))
+            .and_then(|heard| heard.iter().rfind(|(step, _)| *step <= began));
+        heard
+            .map(|(_, revision)| *revision)
+            .max(reconcile.and_then(|reconcile| reconcile.read.get(key).copied()))
+            .unwrap_or_default()
     }
 
     fn judge(&self, entry: &Entry, served: &Served, view: &mut View<'_>) {
         // An apply removes only what its own manager set, and a resourceVersion proves what was seen.
-        let blind = matches!(served.verb, Verb::Update | Verb::Patch(PatchType::Merge | PatchType::Json)) && served.body["metadata"]["resourceVersion"].is_null();
+        let blind =
+            matches!(served.verb, Verb::Update | Verb::Patch(PatchType::Merge | PatchType::Json))
+                && served.body["metadata"]["resourceVersion"].is_null();
         let (Some(old), Some(new), true) = (&served.old, &served.new, blind) else { return };
-        for (section, field, key) in SHARED.iter().filter(|(section, field, _)| old[*section][*field] != new[*section][*field]) {
-            let has = |object: &Json, name: &str| entries(&object[*section][*field], key).any(|entry| entry == name);
-            for name in entries(&old[*section][*field], key).filter(|name| !has(new, name) && !names_it(&served.body, name)) {
-                let unseen = (self.known(&entry.actor, served, old.key()) + 1..=old.revision()).filter_map(|revision| view.server.change(revision));
-                let adds = |change: &&Change| change.key() == old.key() && change.old.as_ref().is_some_and(|before| !has(before, name)) && has(change.object(), name);
-                if let Some(added) = unseen.filter(adds).find(|change| self.is_another(change, &entry.actor, served, field)) {
+        for (section, field, key) in SHARED
+            .iter()
+            .filter(|(section, field, _)| old[*section][*field] != new[*section][*field])
+        {
+            let has = |object: &Json, name: &str| {
+                entries(&object[*section][*field], key).any(|entry| entry == name)
+            };
+            for name in entries(&old[*section][*field], key)
+                .filter(|name| !has(new, name) && !names_it(&served.body, name))
+            {
+                let unseen = (self.known(&entry.actor, served, old.key()) + 1..=old.revision())
+                    .filter_map(|revision| view.server.change(revision));
+                let adds = |change: &&Change| {
+                    change.key() == old.key()
+                        && change.old.as_ref().is_some_and(|before| !has(before, name))
+                        && has(change.object(), name)
+                };
+                if let Some(added) = unseen
+                    .filter(adds)
+                    .find(|change| self.is_another(change, &entry.actor, served, field))
+                {
                     let (actor, object) = (&entry.actor, view.name(old.key()));
-                    let message = format!("{actor} dropped {name} from {section}.{field} of {object}, without having seen that {} had added it", added.writer);
+                    let message = format!(
+                        "{actor} dropped {name} from {section}.{field} of {object}, without having seen that {} had added it",
+                        added.writer
+                    );
                     return view.fail(Failure::new(NAME, message).about([old.key().clone()]));
                 }
             }
@@ -66,13 +94,17 @@ impl NoLostUpdate {
             return change.writer != SCENARIO || field == "finalizers";
         }
         // Reconciles of one object overlap only if they are of different controllers in one process.
-        self.open.get(&(actor.clone(), served.reconcile)).is_some_and(|open| served.reconcile != 0 && change.revision > open.began_at_revision)
+        self.open
+            .get(&(actor.clone(), served.reconcile))
+            .is_some_and(|open| served.reconcile != 0 && change.revision > open.began_at_revision)
     }
 }
 
 impl Observer for NoLostUpdate {
     fn see(&mut self, entry: &Entry, view: &mut View<'_>) -> Result<(), InputError> {
-        let mut hear = |kind, revision| self.heard.entry((entry.actor.clone(), kind)).or_default().push((entry.step, revision));
+        let mut hear = |kind, revision| {
+            self.heard.entry((entry.actor.clone(), kind)).or_default().push((entry.step, revision))
+        };
         match &entry.what {
             What::Event { kind, object: Some(object), .. } => hear(*kind, object.revision()),
             What::Request(served) if served.verb == Verb::List && served.reconcile == 0 => {
@@ -80,14 +112,28 @@ impl Observer for NoLostUpdate {
             }
             What::Request(served) if served.refusal.is_none() => {
                 self.judge(entry, served, view);
-                let read = served.new.iter().chain(&served.items).map(|object| (object.key().clone(), object.revision()));
-                self.open.entry((entry.actor.clone(), served.reconcile)).or_default().read.extend(read);
+                let read = served
+                    .new
+                    .iter()
+                    .chain(&served.items)
+                    .map(|object| (object.key().clone(), object.revision()));
+                self.open
+                    .entry((entry.actor.clone(), served.reconcile))
+                    .or_default()
+                    .read
+                    .extend(read);
             }
             What::ReconcileBegan { reconcile, .. } => {
-                let began = Reconcile { began_at_step: entry.step, began_at_revision: view.server.revision(), ..Reconcile::default() };
+                let began = Reconcile {
+                    began_at_step: entry.step,
+                    began_at_revision: view.server.revision(),
+                    ..Reconcile::default()
+                };
                 self.open.insert((entry.actor.clone(), *reconcile), began);
             }
-            What::ReconcileEnded { reconcile } => drop(self.open.remove(&(entry.actor.clone(), *reconcile))),
+            What::ReconcileEnded { reconcile } => {
+                drop(self.open.remove(&(entry.actor.clone(), *reconcile)))
+            }
             _ => {}
         }
         Ok(())
@@ -95,12 +141,16 @@ impl Observer for NoLostUpdate {
 }
 
 fn entries<'a>(shared: &'a Json, key: &'a str) -> impl Iterator<Item = &'a str> {
-    let items = shared.items().iter().map(move |item| if key.is_empty() { item.str() } else { item[key].str() });
+    let items = shared
+        .items()
+        .iter()
+        .map(move |item| if key.is_empty() { item.str() } else { item[key].str() });
     items.chain(shared.entries().iter().map(|(name, _)| name.as_str()))
 }
 
 /// A patch that spells an entry out removes it on purpose.
 fn names_it(body: &Json, name: &str) -> bool {
     let text = body.to_string();
-    text.contains(&format!("\"{name}\"")) || text.contains(&format!("/{}\"", name.replace('/', "~1")))
+    text.contains(&format!("\"{name}\""))
+        || text.contains(&format!("/{}\"", name.replace('/', "~1")))
 }

@@ -36,11 +36,17 @@ struct Refusals {
 
 impl NoStuckError {
     fn is_stuck(&self, served: &Served) -> bool {
-        let Some(refusal) = served.refusal.as_ref().filter(|refusal| (400..500).contains(&refusal.code)) else { return false };
+        let Some(refusal) =
+            served.refusal.as_ref().filter(|refusal| (400..500).contains(&refusal.code))
+        else {
+            return false;
+        };
         match (served.verb, refusal.reason) {
             (Verb::Get | Verb::List | Verb::Watch, "NotFound" | "Expired") => false,
             // Making sure that something is there, or is not, is fine unless the controller minds the answer.
-            (Verb::Create, "AlreadyExists") | (Verb::Delete, "NotFound") => self.retries.contains(&served.reconcile),
+            (Verb::Create, "AlreadyExists") | (Verb::Delete, "NotFound") => {
+                self.retries.contains(&served.reconcile)
+            }
             _ => true,
         }
     }
@@ -51,7 +57,11 @@ impl NoStuckError {
             return;
         }
         let name = served.key.as_ref().map_or("", |key| key.name.as_str());
-        let request = (entry.actor.clone(), served.verb, smol_str::format_smolstr!("{} {name}", served.uri.path()));
+        let request = (
+            entry.actor.clone(),
+            served.verb,
+            smol_str::format_smolstr!("{} {name}", served.uri.path()),
+        );
         // A refused create may have another generated name each time, so it also counts by collection.
         let by_collection = (entry.actor.clone(), served.verb, Text::from(served.uri.path()));
         let Some(refusal) = served.refusal.as_ref().filter(|_| stuck) else {
@@ -59,11 +69,19 @@ impl NoStuckError {
             self.refused.swap_remove(&by_collection);
             return;
         };
-        for request in [Some(request), (served.verb == Verb::Create).then_some(by_collection)].into_iter().flatten() {
+        for request in [Some(request), (served.verb == Verb::Create).then_some(by_collection)]
+            .into_iter()
+            .flatten()
+        {
             let before = self.refused.get(&request).filter(|before| before.code == refusal.code);
-            let (count, first, gap) = before.map_or((0, entry.at, 0), |old| (old.count, old.first, old.gap.max(entry.at - old.last)));
+            let (count, first, gap) = before.map_or((0, entry.at, 0), |old| {
+                (old.count, old.first, old.gap.max(entry.at - old.last))
+            });
             let (code, message, key) = (refusal.code, refusal.message.clone(), served.key.clone());
-            self.refused.insert(request, Refusals { count: count + 1, first, last: entry.at, gap, code, message, key });
+            self.refused.insert(
+                request,
+                Refusals { count: count + 1, first, last: entry.at, gap, code, message, key },
+            );
         }
     }
 }
@@ -72,7 +90,9 @@ impl Observer for NoStuckError {
     fn see(&mut self, entry: &Entry, _: &mut View<'_>) -> Result<(), InputError> {
         match &entry.what {
             What::Request(served) => self.count(entry, served),
-            What::ReconcileBegan { reconcile, reason, .. } if reason == RETRY => drop(self.retries.insert(*reconcile)),
+            What::ReconcileBegan { reconcile, reason, .. } if reason == RETRY => {
+                drop(self.retries.insert(*reconcile))
+            }
             What::ReconcileEnded { reconcile } => drop(self.retries.remove(reconcile)),
             _ => {}
         }
@@ -85,9 +105,13 @@ impl Observer for NoStuckError {
             // A backoff at most doubles, so after a longer silence the controller has moved on.
             let ongoing = view.now - refusals.last <= 2 * refusals.gap + 1000;
             if refusals.count >= REPEATS && ongoing && refusals.last - refusals.first >= quiet / 3 {
-                let target = refusals.key.as_ref().map_or_else(|| path.clone(), |key| view.name(key));
+                let target =
+                    refusals.key.as_ref().map_or_else(|| path.clone(), |key| view.name(key));
                 let Refusals { code, message, .. } = refusals;
-                let message = format!("{writer} keeps trying to {} {target}, and is refused with {code}: {message}", verb.name());
+                let message = format!(
+                    "{writer} keeps trying to {} {target}, and is refused with {code}: {message}",
+                    verb.name()
+                );
                 view.fail(Failure::new(NAME, message).about(refusals.key.clone()));
             }
         }

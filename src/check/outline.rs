@@ -11,8 +11,21 @@ use crate::json::{Json, Text};
 
 /// Fields that tell how a run went, not where it ended.
 const INCIDENTAL: &[&str] = &[
-    "uid", "resourceVersion", "generation", "observedGeneration", "managedFields", "generateName", "nodeName", "clusterIP", "clusterIPs", "nodePort",
-    "healthCheckNodePort", "volumeName", "collisionCount", "message", "volume.kubernetes.io/selected-node",
+    "uid",
+    "resourceVersion",
+    "generation",
+    "observedGeneration",
+    "managedFields",
+    "generateName",
+    "nodeName",
+    "clusterIP",
+    "clusterIPs",
+    "nodePort",
+    "healthCheckNodePort",
+    "volumeName",
+    "collisionCount",
+    "message",
+    "volume.kubernetes.io/selected-node",
 ];
 
 /// The path under which an object itself is counted.
@@ -58,7 +71,9 @@ impl Outline {
         let mut outline = Outline::default();
         for object in compared(view) {
             let family = Family::of(object, view);
-            leaves(object, view, &mut |path, value| outline.0.entry((family.clone(), path.into())).or_default().push(value.into()));
+            leaves(object, view, &mut |path, value| {
+                outline.0.entry((family.clone(), path.into())).or_default().push(value.into())
+            });
         }
         outline.0.values_mut().for_each(|values| values.sort());
         outline
@@ -66,7 +81,12 @@ impl Outline {
 
     /// The fields whose values differ, an object's presence before its content.
     pub fn differences<'a>(&'a self, other: &'a Outline) -> Vec<&'a Field> {
-        let fields: BTreeSet<&Field> = self.0.keys().chain(other.0.keys()).filter(|field| self.0.get(field) != other.0.get(field)).collect();
+        let fields: BTreeSet<&Field> = self
+            .0
+            .keys()
+            .chain(other.0.keys())
+            .filter(|field| self.0.get(field) != other.0.get(field))
+            .collect();
         let mut fields = Vec::from_iter(fields);
         fields.sort_by_key(|(_, path)| path != PRESENCE);
         fields
@@ -89,27 +109,55 @@ impl Outline {
 
 /// Whether two runs can be expected to agree on objects of this kind.
 pub fn is_compared(kind: KindId) -> bool {
-    !matches!(kind, KindId::EVENT | KindId::LEASE | KindId::NODE | KindId::ENDPOINTS | KindId::ENDPOINT_SLICE | KindId::PERSISTENT_VOLUME | KindId::CUSTOM_RESOURCE_DEFINITION)
+    !matches!(
+        kind,
+        KindId::EVENT
+            | KindId::LEASE
+            | KindId::NODE
+            | KindId::ENDPOINTS
+            | KindId::ENDPOINT_SLICE
+            | KindId::PERSISTENT_VOLUME
+            | KindId::CUSTOM_RESOURCE_DEFINITION
+    )
 }
 
 /// The objects that a run has made or changed.
 pub fn compared<'a>(view: &View<'a>) -> impl Iterator<Item = &'a Object> + use<'a> {
     let first = view.setup.server.revision();
-    view.server.objects().filter(move |object| object.revision() > first && is_compared(object.key().kind))
+    view.server
+        .objects()
+        .filter(move |object| object.revision() > first && is_compared(object.key().kind))
 }
 
 /// Calls `leaf` with the path and value of each field that is compared.
 pub fn leaves(object: &Object, view: &View<'_>, leaf: &mut dyn FnMut(&str, &str)) {
-    let rules = view.setup.scenario.settling.ignore.iter().filter(|(target, _)| target.matches(view.server, object));
-    let mut walk = Walk { view, leaf, ignored: rules.map(|(_, path)| path.as_str()).collect(), path: String::new(), value: String::new() };
+    let rules = view
+        .setup
+        .scenario
+        .settling
+        .ignore
+        .iter()
+        .filter(|(target, _)| target.matches(view.server, object));
+    let mut walk = Walk {
+        view,
+        leaf,
+        ignored: rules.map(|(_, path)| path.as_str()).collect(),
+        path: String::new(),
+        value: String::new(),
+    };
     if walk.ignored.contains(&"") {
         return;
     }
     (walk.leaf)(PRESENCE, "");
-    for (field, value) in object.entries().iter().filter(|(field, _)| field != "apiVersion" && field != "kind") {
+    for (field, value) in
+        object.entries().iter().filter(|(field, _)| field != "apiVersion" && field != "kind")
+    {
         if field == "status" && object.key().kind == KindId::POD {
             walk.descend(format_args!("status.phase"), &value["phase"]);
-            walk.descend(format_args!("status.conditions[type=Ready].status"), &value["conditions"].find("type", "Ready")["status"]);
+            walk.descend(
+                format_args!("status.conditions[type=Ready].status"),
+                &value["conditions"].find("type", "Ready")["status"],
+            );
         } else {
             walk.descend(format_args!("{field}"), value);
         }
@@ -138,16 +186,28 @@ impl Walk<'_, '_> {
         self.value.clear();
         match json {
             Json::Map(map) => {
-                for (field, value) in map.entries().iter().filter(|(field, _)| !INCIDENTAL.contains(&field.as_str())) {
+                for (field, value) in
+                    map.entries().iter().filter(|(field, _)| !INCIDENTAL.contains(&field.as_str()))
+                {
                     let field = self.view.names.family_of(field);
-                    if field.contains('.') { self.descend(format_args!("['{field}']"), value) } else { self.descend(format_args!(".{field}"), value) }
+                    if field.contains('.') {
+                        self.descend(format_args!("['{field}']"), value)
+                    } else {
+                        self.descend(format_args!(".{field}"), value)
+                    }
                 }
             }
             // The order of a list often follows the order of events, so it is not compared.
             Json::List(items) => {
                 for item in items.iter() {
-                    match ["name", "type"].into_iter().find_map(|key| Some((key, item[key].as_str()?))) {
-                        Some((key, name)) => self.descend(format_args!("[{key}={}]", self.view.names.family_of(name)), item),
+                    match ["name", "type"]
+                        .into_iter()
+                        .find_map(|key| Some((key, item[key].as_str()?)))
+                    {
+                        Some((key, name)) => self.descend(
+                            format_args!("[{key}={}]", self.view.names.family_of(name)),
+                            item,
+                        ),
                         None => self.descend(format_args!("[]"), item),
                     }
                 }
@@ -158,14 +218,19 @@ impl Walk<'_, '_> {
                 self.view.names.write_family(text, &mut self.value);
                 (self.leaf)(&self.path, &self.value);
             }
-            Json::Bool(_) | Json::Int(_) | Json::Float(_) => (self.leaf)(&self.path, &json.to_string()),
+            Json::Bool(_) | Json::Int(_) | Json::Float(_) => {
+                (self.leaf)(&self.path, &json.to_string())
+            }
         }
     }
 }
 
 fn is_time_or_uid(text: &str) -> bool {
-    let has = |shape: &[(usize, u8)]| shape.iter().all(|(at, letter)| text.as_bytes().get(*at) == Some(letter));
-    has(&[(4, b'-'), (7, b'-'), (13, b':'), (16, b':')]) || (text.len() == 36 && has(&[(8, b'-'), (13, b'-'), (18, b'-'), (23, b'-')]))
+    let has = |shape: &[(usize, u8)]| {
+        shape.iter().all(|(at, letter)| text.as_bytes().get(*at) == Some(letter))
+    };
+    has(&[(4, b'-'), (7, b'-'), (13, b':'), (16, b':')])
+        || (text.len() == 36 && has(&[(8, b'-'), (13, b'-'), (18, b'-'), (23, b'-')]))
 }
 
 /// JSON has only strings for keys.
@@ -174,7 +239,10 @@ pub mod as_pairs {
 
     use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-    pub fn serialize<K: Serialize, V: Serialize, S: Serializer>(map: &BTreeMap<K, V>, serializer: S) -> Result<S::Ok, S::Error> {
+    pub fn serialize<K: Serialize, V: Serialize, S: Serializer>(
+        map: &BTreeMap<K, V>,
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
         serializer.collect_seq(map)
     }
 

@@ -19,7 +19,8 @@ pub const DRAINABLE: &str = "drainable";
 /// Sooner than the periodic requeues that hide a missed event.
 const REPAIR_WITHIN: Millis = 20_000;
 /// What Kubernetes and operators keep on purpose.
-const KEEPSAKES: &[&str] = &["persistentvolumeclaim", "secret", "controllerrevision", "replicaset", "job"];
+const KEEPSAKES: &[&str] =
+    &["persistentvolumeclaim", "secret", "controllerrevision", "replicaset", "job"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Probe {
@@ -40,8 +41,12 @@ pub enum Probe {
 impl Probe {
     /// The probes of the checks that are on.
     pub fn all(setup: &Setup, calm: &Sample) -> Vec<Probe> {
-        let deletes = [Propagation::Foreground, Propagation::Background, Propagation::Orphan].map(Probe::Delete);
-        let all = [Probe::Restart, Probe::LateStart, Probe::DeleteNamespace, Probe::Drain].into_iter().chain(deletes).chain((0..calm.children).map(Probe::Repair));
+        let deletes = [Propagation::Foreground, Propagation::Background, Propagation::Orphan]
+            .map(Probe::Delete);
+        let all = [Probe::Restart, Probe::LateStart, Probe::DeleteNamespace, Probe::Drain]
+            .into_iter()
+            .chain(deletes)
+            .chain((0..calm.children).map(Probe::Repair));
         all.filter(|probe| is_on(setup, probe.check()) && !setup.controllers.is_empty()).collect()
     }
 
@@ -65,7 +70,9 @@ impl Probe {
         if self == Probe::LateStart {
             run.begin_probe(&self.to_string(), false)?;
             run.play_unattended()?;
-            return Ok(baseline.into_iter().for_each(|baseline| no_history(baseline, &mut run.view())));
+            return Ok(baseline
+                .into_iter()
+                .for_each(|baseline| no_history(baseline, &mut run.view())));
         }
         run.play()?;
         if !run.failures().is_empty() || !run.view().all_running {
@@ -80,8 +87,19 @@ impl Probe {
                 delete(run, roots.into_iter().rev(), policy)
             }
             Probe::DeleteNamespace => {
-                let in_own_namespace = |key: &Key| !matches!(key.namespace.as_str(), "" | "default" | "kube-system" | "kube-public");
-                let roots = roots(&run.view()).into_iter().map(|key| if in_own_namespace(&key) { Key::new(KindId::NAMESPACE, "", key.namespace) } else { key });
+                let in_own_namespace = |key: &Key| {
+                    !matches!(
+                        key.namespace.as_str(),
+                        "" | "default" | "kube-system" | "kube-public"
+                    )
+                };
+                let roots = roots(&run.view()).into_iter().map(|key| {
+                    if in_own_namespace(&key) {
+                        Key::new(KindId::NAMESPACE, "", key.namespace)
+                    } else {
+                        key
+                    }
+                });
                 delete(run, roots, Propagation::Background)
             }
             Probe::Drain => drain(run),
@@ -94,10 +112,18 @@ impl std::fmt::Display for Probe {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Probe::Restart => write!(formatter, "after the last step, the controllers restart"),
-            Probe::Repair(_) => write!(formatter, "after the last step, someone deletes an owned object"),
+            Probe::Repair(_) => {
+                write!(formatter, "after the last step, someone deletes an owned object")
+            }
             Probe::LateStart => write!(formatter, "the controllers start only after the last step"),
-            Probe::Delete(policy) => write!(formatter, "after the last step, the user deletes the scenario's objects ({policy:?})"),
-            Probe::DeleteNamespace => write!(formatter, "after the last step, the scenario's objects go as with their namespace"),
+            Probe::Delete(policy) => write!(
+                formatter,
+                "after the last step, the user deletes the scenario's objects ({policy:?})"
+            ),
+            Probe::DeleteNamespace => write!(
+                formatter,
+                "after the last step, the scenario's objects go as with their namespace"
+            ),
             Probe::Drain => write!(formatter, "after the last step, each node is drained in turn"),
         }
     }
@@ -111,10 +137,28 @@ fn restart(run: &mut Run<'_>) -> Result<(), Halt> {
     run.wind_down()?;
     let mut view = run.view();
     let after = Outline::of(&view);
-    let differences = after.differences(&before).into_iter().filter(|field| !moving.contains(field) && !moving.contains(&(field.0.clone(), PRESENCE.into())));
-    let replaced = objects.iter().find(|old| view.server.get(old.key()).is_some_and(|new| new.uid() != old.uid()));
-    let replaced = replaced.map(|old| Failure::new(RESTART, format!("a restart has {} deleted and made again", view.name(old.key()))).about([old.key().clone()]));
-    if let Some(failure) = unlike(RESTART, differences, (&after, "after a restart"), (&before, "before a restart"), &view).or(replaced) {
+    let differences = after.differences(&before).into_iter().filter(|field| {
+        !moving.contains(field) && !moving.contains(&(field.0.clone(), PRESENCE.into()))
+    });
+    let replaced = objects
+        .iter()
+        .find(|old| view.server.get(old.key()).is_some_and(|new| new.uid() != old.uid()));
+    let replaced = replaced.map(|old| {
+        Failure::new(
+            RESTART,
+            format!("a restart has {} deleted and made again", view.name(old.key())),
+        )
+        .about([old.key().clone()])
+    });
+    if let Some(failure) = unlike(
+        RESTART,
+        differences,
+        (&after, "after a restart"),
+        (&before, "before a restart"),
+        &view,
+    )
+    .or(replaced)
+    {
         view.fail(failure);
     }
     Ok(())
@@ -122,26 +166,54 @@ fn restart(run: &mut Run<'_>) -> Result<(), Halt> {
 
 /// The owned objects that the controllers made and left, oldest first.
 pub fn children<'a>(view: &View<'a>) -> Vec<&'a Object> {
-    let made = view.origins.iter().filter(|(_, writer)| view.setup.is_controller(writer)).filter_map(|(key, _)| view.server.get(key));
-    let is_history = |object: &Object| matches!(object.key().kind, KindId::CONTROLLER_REVISION | KindId::JOB) || object["status"]["phase"] == "Succeeded";
-    made.filter(|object| !object["metadata"]["ownerReferences"].items().is_empty() && !object.is_terminating() && !is_history(object)).collect()
+    let made = view
+        .origins
+        .iter()
+        .filter(|(_, writer)| view.setup.is_controller(writer))
+        .filter_map(|(key, _)| view.server.get(key));
+    let is_history = |object: &Object| {
+        matches!(object.key().kind, KindId::CONTROLLER_REVISION | KindId::JOB)
+            || object["status"]["phase"] == "Succeeded"
+    };
+    made.filter(|object| {
+        !object["metadata"]["ownerReferences"].items().is_empty()
+            && !object.is_terminating()
+            && !is_history(object)
+    })
+    .collect()
 }
 
 fn repair(run: &mut Run<'_>, index: u32) -> Result<(), Halt> {
-    let Some(child) = children(&run.view()).get(index as usize).copied().cloned() else { return Ok(()) };
+    let Some(child) = children(&run.view()).get(index as usize).copied().cloned() else {
+        return Ok(());
+    };
     let (family, name) = (Family::of(&child, &run.view()), run.view().name(child.key()));
-    let members = |view: &View<'_>| view.server.list(child.key().kind, "").filter(|other| !other.is_terminating() && Family::of(other, view) == family).count();
+    let members = |view: &View<'_>| {
+        view.server
+            .list(child.key().kind, "")
+            .filter(|other| !other.is_terminating() && Family::of(other, view) == family)
+            .count()
+    };
     let wanted = members(&run.view());
     run.intervene(&[Request::new(SCENARIO, Verb::Delete, child.key().clone())])?;
     // A claim that is in use stays, and a pod takes its time.
-    if !run.until(run.horizon(), |scope| Ok(scope.server.get(child.key()).is_none_or(|now| now.uid() != child.uid())))? {
+    if !run.until(run.horizon(), |scope| {
+        Ok(scope.server.get(child.key()).is_none_or(|now| now.uid() != child.uid()))
+    })? {
         return Ok(());
     }
     run.wait(REPAIR_WITHIN)?;
     if members(&run.view()) < wanted {
         run.settle()?;
-        let outcome = if members(&run.view()) < wanted { "never comes back" } else { "comes back only when a timer fires" };
-        run.view().fail(Failure::new(REPAIR, format!("once deleted, {name} {outcome}")).about([child.key().clone()]));
+        let outcome = if members(&run.view()) < wanted {
+            "never comes back"
+        } else {
+            "comes back only when a timer fires"
+        };
+        run.view().fail(
+            Failure::new(REPAIR, format!("once deleted, {name} {outcome}"))
+                .about([child.key().clone()]),
+        );
     }
     Ok(())
 }
@@ -151,22 +223,47 @@ fn no_history(baseline: &Baseline, view: &mut View<'_>) {
     // A status may rightly tell of the past.
     let telling = |field: &&(Family, Text)| {
         let (family, path) = field;
-        !baseline.is_arbitrary(field) && !KEEPSAKES.contains(&family.kind.as_str()) && !path.starts_with("status") && !path.contains("nnotations") && !path.contains("revision")
+        !baseline.is_arbitrary(field)
+            && !KEEPSAKES.contains(&family.kind.as_str())
+            && !path.starts_with("status")
+            && !path.contains("nnotations")
+            && !path.contains("revision")
     };
     let differences = baseline.end().differences(&fresh).into_iter().filter(telling);
-    if let Some(failure) = unlike(NO_HISTORY, differences, (baseline.end(), "after the scenario"), (&fresh, "with its last state applied at once"), view) {
+    if let Some(failure) = unlike(
+        NO_HISTORY,
+        differences,
+        (baseline.end(), "after the scenario"),
+        (&fresh, "with its last state applied at once"),
+        view,
+    ) {
         view.fail(failure);
     }
 }
 
 /// What the scenario made and left, oldest first, less what stands for the cluster itself.
 fn roots(view: &View<'_>) -> Vec<Key> {
-    let of_cluster = |kind| matches!(kind, KindId::NODE | KindId::NAMESPACE | KindId::CUSTOM_RESOURCE_DEFINITION | KindId::STORAGE_CLASS | KindId::PRIORITY_CLASS);
-    let made = view.origins.iter().filter(|(key, writer)| *writer == SCENARIO && !of_cluster(key.kind) && view.server.get(key).is_some());
+    let of_cluster = |kind| {
+        matches!(
+            kind,
+            KindId::NODE
+                | KindId::NAMESPACE
+                | KindId::CUSTOM_RESOURCE_DEFINITION
+                | KindId::STORAGE_CLASS
+                | KindId::PRIORITY_CLASS
+        )
+    };
+    let made = view.origins.iter().filter(|(key, writer)| {
+        *writer == SCENARIO && !of_cluster(key.kind) && view.server.get(key).is_some()
+    });
     made.map(|(key, _)| key.clone()).collect()
 }
 
-fn delete(run: &mut Run<'_>, keys: impl Iterator<Item = Key>, policy: Propagation) -> Result<(), Halt> {
+fn delete(
+    run: &mut Run<'_>,
+    keys: impl Iterator<Item = Key>,
+    policy: Propagation,
+) -> Result<(), Halt> {
     for key in keys {
         let mut request = Request::new(SCENARIO, Verb::Delete, key);
         request.options.propagation = Some(policy);
@@ -176,7 +273,12 @@ fn delete(run: &mut Run<'_>, keys: impl Iterator<Item = Key>, policy: Propagatio
 }
 
 fn drain(run: &mut Run<'_>) -> Result<(), Halt> {
-    let nodes: Vec<Object> = run.server().list(KindId::NODE, "").filter(|node| !node["spec"]["unschedulable"].is_true()).cloned().collect();
+    let nodes: Vec<Object> = run
+        .server()
+        .list(KindId::NODE, "")
+        .filter(|node| !node["spec"]["unschedulable"].is_true())
+        .cloned()
+        .collect();
     for node in nodes {
         run.drain(node.name(), DRAINABLE)?;
         let uncordon = Request::new(SCENARIO, Verb::Patch(PatchType::Merge), node.key().clone());

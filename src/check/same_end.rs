@@ -18,8 +18,11 @@ pub fn judge(baseline: &Baseline, view: &mut View<'_>) {
         return;
     }
     let end = baseline.regroup(&Outline::of(view));
-    let differences = baseline.end().differences(&end).into_iter().filter(|field| !baseline.is_arbitrary(field));
-    if let Some(failure) = unlike(NAME, differences, (&end, "here"), (baseline.end(), "without faults"), view) {
+    let differences =
+        baseline.end().differences(&end).into_iter().filter(|field| !baseline.is_arbitrary(field));
+    if let Some(failure) =
+        unlike(NAME, differences, (&end, "here"), (baseline.end(), "without faults"), view)
+    {
         view.fail(failure);
     }
 }
@@ -27,8 +30,11 @@ pub fn judge(baseline: &Baseline, view: &mut View<'_>) {
 /// Most runs end alike, which sums of hashes show without building any text.
 fn sums_agree(baseline: &Baseline, view: &View<'_>) -> bool {
     let hash_field = |family: &Family, path: &str| FxBuildHasher.hash_one((family, path));
-    let hash_leaf = |field: u64, value: &str| FxBuildHasher.hash_one((value, field)).rotate_left(17).wrapping_mul(field | 1);
-    let arbitrary: FxHashSet<u64> = baseline.arbitrary().map(|(family, path)| hash_field(family, path)).collect();
+    let hash_leaf = |field: u64, value: &str| {
+        FxBuildHasher.hash_one((value, field)).rotate_left(17).wrapping_mul(field | 1)
+    };
+    let arbitrary: FxHashSet<u64> =
+        baseline.arbitrary().map(|(family, path)| hash_field(family, path)).collect();
     let mut sum = 0_u64;
     for ((family, path), values) in &baseline.end().0 {
         let field = hash_field(family, path);
@@ -60,14 +66,26 @@ pub fn unlike<'a>(
 ) -> Option<Failure> {
     let mut differences: Vec<&Field> = differences.collect();
     // An object that is missing lacks all its fields, and a status follows from the rest.
-    let absent: Vec<&Family> = differences.iter().filter(|(_, path)| path == PRESENCE).map(|(family, _)| family).collect();
+    let absent: Vec<&Family> =
+        differences.iter().filter(|(_, path)| path == PRESENCE).map(|(family, _)| family).collect();
     differences.retain(|(family, path)| path == PRESENCE || !absent.contains(&family));
     differences.sort_by_key(|(_, path)| (path != PRESENCE, path.starts_with("status")));
-    let subject = |(family, path): &Field| if path == PRESENCE { format!("the number of {family}") } else { format!("{path} of {family}") };
+    let subject = |(family, path): &Field| {
+        if path == PRESENCE {
+            format!("the number of {family}")
+        } else {
+            format!("{path} of {family}")
+        }
+    };
     let first = *differences.first()?;
-    let sides = |field| format!("{} {label}, but {} {other_label}", end.show(field), other.show(field));
-    let values = differences.iter().take(SHOWN).map(|field| (subject(field), sides(field))).collect();
-    let members = compared(view).filter(|object| differences.iter().take(SHOWN).any(|(family, _)| family.includes(&Family::of(object, view))));
-    let failure = Failure::new(check, format!("{} is not what it is {other_label}", subject(first)));
+    let sides =
+        |field| format!("{} {label}, but {} {other_label}", end.show(field), other.show(field));
+    let values =
+        differences.iter().take(SHOWN).map(|field| (subject(field), sides(field))).collect();
+    let members = compared(view).filter(|object| {
+        differences.iter().take(SHOWN).any(|(family, _)| family.includes(&Family::of(object, view)))
+    });
+    let failure =
+        Failure::new(check, format!("{} is not what it is {other_label}", subject(first)));
     Some(Failure { values, ..failure.about(members.map(|object| object.key().clone())) })
 }

@@ -25,7 +25,11 @@ pub struct Checks<'a> {
 }
 
 impl<'a> Checks<'a> {
-    pub fn new(invariants: &'a [Invariant], baseline: Option<&'a Baseline>, sample: bool) -> Checks<'a> {
+    pub fn new(
+        invariants: &'a [Invariant],
+        baseline: Option<&'a Baseline>,
+        sample: bool,
+    ) -> Checks<'a> {
         Checks {
             invariants: Invariants::new(invariants),
             built_in: [
@@ -49,7 +53,8 @@ impl Observer for Checks<'_> {
             (What::Probe(_), _) => self.probing = true,
             (What::Settled, _) => self.unsettled = false,
             (What::Script(_), Some(sample)) => {
-                sample.hurried |= self.unsettled && entry.changes.iter().all(|change| change.old.is_some());
+                sample.hurried |=
+                    self.unsettled && entry.changes.iter().all(|change| change.old.is_some());
                 self.unsettled = true;
             }
             _ => {}
@@ -66,7 +71,8 @@ impl Observer for Checks<'_> {
     fn finish(&mut self, view: &mut View<'_>) {
         self.built_in.iter_mut().for_each(|check| check.finish(view));
         if let Some(sample) = &mut self.sample {
-            (sample.harms, sample.children) = (self.harm.harms(view), probe::children(view).len() as u32);
+            (sample.harms, sample.children) =
+                (self.harm.harms(view), probe::children(view).len() as u32);
         }
         // A run that has failed already ends differently too, which would say nothing new.
         if let Some(baseline) = self.baseline.filter(|_| !self.probing && view.is_sound()) {

@@ -75,7 +75,10 @@ impl Faults {
         };
         if added.0 == 0 {
             let known: Vec<&str> = Faults::ALL.iter().map(Fault::name).collect();
-            return Err(format!("`{name}` is not a fault (known: none, default, all, {})", known.join(", ")));
+            return Err(format!(
+                "`{name}` is not a fault (known: none, default, all, {})",
+                known.join(", ")
+            ));
         }
         Ok(Faults(self.0 | added.0))
     }

@@ -82,7 +82,9 @@ impl fmt::Display for Twist {
         let span = Duration::from_millis(self.delay().into());
         match self {
             Twist::Delay(_) => write!(formatter, "comes {span:?} late"),
-            Twist::Batch(_) => write!(formatter, "comes {span:?} late, in one batch with what follows"),
+            Twist::Batch(_) => {
+                write!(formatter, "comes {span:?} late, in one batch with what follows")
+            }
             Twist::Early(steps) => write!(formatter, "comes early, after {steps} steps"),
             Twist::Pick(index) => write!(formatter, "takes choice {}", index + 1),
             Twist::Refuse(code) => write!(formatter, "is refused with {code}"),
@@ -91,7 +93,10 @@ impl fmt::Display for Twist {
             Twist::CrashBefore => write!(formatter, "the controller crashes just before"),
             Twist::CrashAfter => write!(formatter, "the controller crashes just after"),
             Twist::RestartBehind(revisions) => {
-                write!(formatter, "the controller restarts onto a server {revisions} revisions behind")
+                write!(
+                    formatter,
+                    "the controller restarts onto a server {revisions} revisions behind"
+                )
             }
             Twist::CloseWatch => write!(formatter, "the watch closes first"),
             Twist::Silence => write!(formatter, "the watch goes silent"),

@@ -111,7 +111,8 @@ pub struct Replay {
 }
 
 fn duration(text: &str) -> Result<Duration, String> {
-    let span: jiff::SignedDuration = text.parse().map_err(|_| "expected a duration such as 30s or 5m")?;
+    let span: jiff::SignedDuration =
+        text.parse().map_err(|_| "expected a duration such as 30s or 5m")?;
     Duration::try_from(span).map_err(|error| error.to_string())
 }
 
@@ -121,7 +122,10 @@ fn faults(names: &str) -> Result<Faults, String> {
 
 impl Scenarios {
     fn load(&self, suite: &Suite) -> Result<Vec<Subject>, Error> {
-        let selection = Selection { case: self.case.as_deref().map(Into::into), variant: self.variant.as_deref().map(Into::into) };
+        let selection = Selection {
+            case: self.case.as_deref().map(Into::into),
+            variant: self.variant.as_deref().map(Into::into),
+        };
         Ok(suite.load(&self.paths, &selection)?)
     }
 }
@@ -142,10 +146,18 @@ impl Run {
 impl Fuzz {
     pub fn run(self, suite: &Suite) -> Result<ExitCode, Error> {
         let subjects = self.scenarios.load(suite)?;
-        let session = Session { findings: self.out.clone(), interrupted: on_interrupt()?, ..self.output.session() };
+        let session = Session {
+            findings: self.out.clone(),
+            interrupted: on_interrupt()?,
+            ..self.output.session()
+        };
         let defaults = Effort::default();
         let effort = Effort {
-            runs: self.runs.unwrap_or(if self.time.is_some() || self.exhaustive.is_some() { u64::MAX } else { defaults.runs }),
+            runs: self.runs.unwrap_or(if self.time.is_some() || self.exhaustive.is_some() {
+                u64::MAX
+            } else {
+                defaults.runs
+            }),
             time: self.time.map(|time| time / subjects.len() as u32),
             seed: self.seed,
             jobs: self.jobs.map_or(defaults.jobs, usize::from),
@@ -161,7 +173,8 @@ impl Fuzz {
                 bar.set_message(findings.to_string());
                 bar.set_position(runs);
             };
-            let mut judgement = session.judge(subject, &Task::Fuzz(effort.clone(), self.faults), &progress)?;
+            let mut judgement =
+                session.judge(subject, &Task::Fuzz(effort.clone(), self.faults), &progress)?;
             drop(bar);
             let saved = session.save(&mut judgement);
             printer.print(Judgement { replay: Some(format!("{} replay", program())), ..judgement });
@@ -178,10 +191,15 @@ impl Replay {
     pub fn run(self, suite: &Suite) -> Result<ExitCode, Error> {
         let mut findings = Vec::new();
         for path in &self.files {
-            findings.extend(if path.is_dir() { Finding::load_all(path)? } else { vec![Finding::load(path)?] });
+            findings.extend(if path.is_dir() {
+                Finding::load_all(path)?
+            } else {
+                vec![Finding::load(path)?]
+            });
         }
         let subject_of = |finding: &Finding| {
-            let variant = self.variant.as_deref().map_or_else(|| finding.variant.clone(), Into::into);
+            let variant =
+                self.variant.as_deref().map_or_else(|| finding.variant.clone(), Into::into);
             suite.subject(&SubjectId { variant, ..finding.subject() })
         };
         let subjects = findings.iter().map(subject_of).collect::<Result<Vec<_>, _>>()?;
@@ -195,12 +213,21 @@ impl Replay {
 
 impl Output {
     fn session(&self) -> Session {
-        Session::new(Relaunch::default(), if self.isolate { Isolation::Process } else { Isolation::Worker })
+        Session::new(
+            Relaunch::default(),
+            if self.isolate { Isolation::Process } else { Isolation::Worker },
+        )
     }
 
     fn printer(&self, subjects: &[Subject]) -> Printer {
-        let one_file = subjects.windows(2).all(|pair| pair[0].setup.scenario.path == pair[1].setup.scenario.path);
-        Printer { format: self.format, detail: if self.verbose || one_file { Detail::All } else { Detail::Unexpected }, statuses: Vec::new() }
+        let one_file = subjects
+            .windows(2)
+            .all(|pair| pair[0].setup.scenario.path == pair[1].setup.scenario.path);
+        Printer {
+            format: self.format,
+            detail: if self.verbose || one_file { Detail::All } else { Detail::Unexpected },
+            statuses: Vec::new(),
+        }
     }
 }
 
@@ -228,8 +255,13 @@ impl Printer {
     fn finish(self) -> ExitCode {
         let count = |status| self.statuses.iter().filter(|other| **other == status).count();
         if self.format == Format::Text && self.statuses.len() != 1 {
-            let unsure = if count(3) > 0 { format!(", {} could not be judged", count(3)) } else { String::new() };
-            let _ = writeln!(std::io::stdout(), "{} as declared, {} not{unsure}", count(0), count(1));
+            let unsure = if count(3) > 0 {
+                format!(", {} could not be judged", count(3))
+            } else {
+                String::new()
+            };
+            let _ =
+                writeln!(std::io::stdout(), "{} as declared, {} not{unsure}", count(0), count(1));
         }
         ExitCode::from(self.status())
     }
@@ -241,18 +273,24 @@ fn program() -> String {
 }
 
 fn run_command(SubjectId { scenario, case, variant }: &SubjectId) -> String {
-    let options = [("case", case.as_deref().unwrap_or_default()), ("variant", variant)].into_iter().filter(|(_, value)| !value.is_empty());
-    let options: String = options.map(|(option, value)| format!(" --{option} {}", quoted(value))).collect();
+    let options = [("case", case.as_deref().unwrap_or_default()), ("variant", variant)]
+        .into_iter()
+        .filter(|(_, value)| !value.is_empty());
+    let options: String =
+        options.map(|(option, value)| format!(" --{option} {}", quoted(value))).collect();
     format!("{} run {}{options}", program(), quoted(&scenario.to_string_lossy()))
 }
 
 /// It draws nothing unless standard error is a terminal.
 fn progress_bar(runs: u64) -> ProgressBar {
     let (bar, template) = match runs {
-        ..1_000_000_000_000 => (ProgressBar::new(runs), "{bar:30} {pos}/{len} runs, {per_sec:0}, {msg} found"),
+        ..1_000_000_000_000 => {
+            (ProgressBar::new(runs), "{bar:30} {pos}/{len} runs, {per_sec:0}, {msg} found")
+        }
         _ => (ProgressBar::no_length(), "{elapsed} {pos} runs, {per_sec:0}, {msg} found"),
     };
-    bar.with_style(ProgressStyle::with_template(template).expect("the template is valid")).with_finish(ProgressFinish::AndClear)
+    bar.with_style(ProgressStyle::with_template(template).expect("the template is valid"))
+        .with_finish(ProgressFinish::AndClear)
 }
 
 /// A flag that Ctrl-C sets. A second Ctrl-C ends the process at once.

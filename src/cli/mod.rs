@@ -27,10 +27,14 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// Run each scenario and variant once
-    #[command(after_help = "Examples:\n  settle run scenarios/\n  settle run web.ron --variant fixed --seed 7")]
+    #[command(
+        after_help = "Examples:\n  settle run scenarios/\n  settle run web.ron --variant fixed --seed 7"
+    )]
     Run(judge::Run),
     /// Search orderings and faults for runs that fail, and save them
-    #[command(after_help = "Examples:\n  settle fuzz web.ron --time 30s\n  settle fuzz scenarios/ --runs 100000 --shard 2/8")]
+    #[command(
+        after_help = "Examples:\n  settle fuzz web.ron --time 30s\n  settle fuzz scenarios/ --runs 100000 --shard 2/8"
+    )]
     Fuzz(judge::Fuzz),
     /// Run saved findings again. Exits with 1 while one still fails
     #[command(after_help = "Example:\n  settle replay findings/")]

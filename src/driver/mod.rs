@@ -74,9 +74,18 @@ pub enum Output {
     },
     /// The client let go of a watch.
     Closed(CallId),
-    ReconcileBegan { reconcile: u32, object: Text, reason: Text },
-    ReconcileEnded { reconcile: u32 },
-    Log { reconcile: u32, line: String },
+    ReconcileBegan {
+        reconcile: u32,
+        object: Text,
+        reason: Text,
+    },
+    ReconcileEnded {
+        reconcile: u32,
+    },
+    Log {
+        reconcile: u32,
+        line: String,
+    },
     Panicked(String),
     /// It gave up with this error. Kubernetes would start it again.
     Exited(String),

@@ -46,7 +46,12 @@ impl<'a> Choices<'a> {
     }
 
     /// The chooser's twist, if it is one that can happen here.
-    pub fn ask(&mut self, site: &Site, stage: Stage, applies: impl Fn(Twist) -> bool) -> Option<Twist> {
+    pub fn ask(
+        &mut self,
+        site: &Site,
+        stage: Stage,
+        applies: impl Fn(Twist) -> bool,
+    ) -> Option<Twist> {
         let twist = self.chooser.choose(&Point { site, stage, delay_left: self.delay_left })?;
         let fault = twist.fault(stage).filter(|_| applies(twist))?;
         self.delay_left = self.delay_left.checked_sub(twist.delay())?;
@@ -62,7 +67,12 @@ impl Run<'_> {
         self.choices.searching && self.stillness.is_lively(self.now)
     }
 
-    pub(super) fn ask(&mut self, site: &Site, stage: Stage, applies: impl Fn(Twist) -> bool) -> Result<Option<Twist>, Halt> {
+    pub(super) fn ask(
+        &mut self,
+        site: &Site,
+        stage: Stage,
+        applies: impl Fn(Twist) -> bool,
+    ) -> Result<Option<Twist>, Halt> {
         let twist = self.is_open().then(|| self.choices.ask(site, stage, applies)).flatten();
         self.noted(site, twist, Cause::Search)
     }
@@ -89,14 +99,23 @@ impl Run<'_> {
         }
     }
 
-    fn noted(&mut self, site: &Site, twist: Option<Twist>, cause: Cause) -> Result<Option<Twist>, Halt> {
+    fn noted(
+        &mut self,
+        site: &Site,
+        twist: Option<Twist>,
+        cause: Cause,
+    ) -> Result<Option<Twist>, Halt> {
         if let Some(twist) = twist {
             self.note_departure(Departure { at: site.clone(), twist }, cause)?;
         }
         Ok(twist)
     }
 
-    pub(super) fn note_departure(&mut self, departure: Departure, cause: Cause) -> Result<(), Halt> {
+    pub(super) fn note_departure(
+        &mut self,
+        departure: Departure,
+        cause: Cause,
+    ) -> Result<(), Halt> {
         self.stillness.disturb(self.now);
         self.note(departure.at.actor.clone(), What::Departure(departure, cause))
     }

@@ -61,8 +61,11 @@ impl Run<'_> {
         }
         controller.lives += 1;
         let entropy = self.entropy ^ (u64::from(controller.lives) << 48) ^ ((index as u64) << 40);
-        let boot = Boot { entropy, now: self.now, logs: self.logs, ..attached.boot(&controller.variant) };
-        controller.driver = Some(attached.launcher.launch(&boot).map_err(|cause| attached.spec.place.error(cause))?);
+        let boot =
+            Boot { entropy, now: self.now, logs: self.logs, ..attached.boot(&controller.variant) };
+        controller.driver = Some(
+            attached.launcher.launch(&boot).map_err(|cause| attached.spec.place.error(cause))?,
+        );
         controller.wake_at = Some(self.now);
         self.note(boot.name, What::Started)
     }
@@ -70,7 +73,11 @@ impl Run<'_> {
     pub(super) fn stop(&mut self, index: usize) -> Result<(), Halt> {
         let controller = &mut self.controllers[index];
         let was_running = controller.driver.is_some();
-        *controller = Controller { lives: controller.lives + 1, exits: controller.exits, ..Controller::new(&controller.variant) };
+        *controller = Controller {
+            lives: controller.lives + 1,
+            exits: controller.exits,
+            ..Controller::new(&controller.variant)
+        };
         self.streams.close_all(index);
         if was_running { self.note(self.name_of(index), What::Stopped) } else { Ok(()) }
     }
@@ -85,7 +92,11 @@ impl Run<'_> {
     /// Crashes it, and has the server that it comes back to lag for a few seconds.
     pub(super) fn crash_behind(&mut self, life: Life, revisions: u32) -> Result<(), Halt> {
         self.crash(life)?;
-        let revision = self.server.revision().saturating_sub(revisions.into()).max(self.setup.server.revision());
+        let revision = self
+            .server
+            .revision()
+            .saturating_sub(revisions.into())
+            .max(self.setup.server.revision());
         self.controllers[life.controller].lagging = Some((revision, self.hold_for(2 * DOWNTIME)));
         Ok(())
     }
@@ -117,7 +128,8 @@ impl Run<'_> {
     pub(super) fn run_controller(&mut self, index: usize) -> Result<(), Halt> {
         let (life, controller) = (self.life_of(index), &mut self.controllers[index]);
         let mut outputs = std::mem::take(&mut controller.outputs);
-        controller.wake_at = controller.driver.as_mut().and_then(|driver| driver.run(self.now, &mut outputs));
+        controller.wake_at =
+            controller.driver.as_mut().and_then(|driver| driver.run(self.now, &mut outputs));
         for output in outputs.drain(..) {
             if self.life_of(index) == life {
                 self.hear(life, output)?;
@@ -132,18 +144,22 @@ impl Run<'_> {
         match output {
             Output::Request { id, request, reconcile } => {
                 (request.method(), request.uri().path(), request.body()).hash(&mut self.digest);
-                self.agenda.push(Item::Serve(life, Box::new(Call { id, request: *request, reconcile })));
+                self.agenda
+                    .push(Item::Serve(life, Box::new(Call { id, request: *request, reconcile })));
             }
             Output::Closed(id) => self.streams.close(life, id),
             Output::ReconcileBegan { reconcile, object, reason } => {
                 self.note(name, What::ReconcileBegan { reconcile, object, reason })?;
             }
-            Output::ReconcileEnded { reconcile } => self.note(name, What::ReconcileEnded { reconcile })?,
+            Output::ReconcileEnded { reconcile } => {
+                self.note(name, What::ReconcileEnded { reconcile })?
+            }
             Output::Log { reconcile, line } => self.note(name, What::Log { reconcile, line })?,
             Output::Escaped(address) if self.ending.escapes.contains(&address) => {}
             Output::Escaped(address) => self.ending.escapes.push(address),
             Output::Panicked(message) if !self.setup.waives(verdicts::NO_PANIC) => {
-                self.view().fail(Failure::new(verdicts::NO_PANIC, format!("{name} panicked: {message}")));
+                self.view()
+                    .fail(Failure::new(verdicts::NO_PANIC, format!("{name} panicked: {message}")));
                 return Err(Halt::Failed);
             }
             Output::Panicked(cause) | Output::Exited(cause) => {

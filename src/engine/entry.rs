@@ -23,9 +23,17 @@ pub struct Entry {
 pub enum What {
     Request(Box<Served>),
     /// The reply to the request of an earlier step reaches the controller.
-    Reply { request: u32, lost: bool },
+    Reply {
+        request: u32,
+        lost: bool,
+    },
     /// A watch event reaches the controller, which the server sent at `sent`.
-    Event { event_type: EventType, kind: KindId, object: Option<Object>, sent: Millis },
+    Event {
+        event_type: EventType,
+        kind: KindId,
+        object: Option<Object>,
+        sent: Millis,
+    },
     WatchEnded(KindId),
     /// A part of the cluster, a standing writer or a fault changed the store.
     Write,
@@ -43,9 +51,18 @@ pub enum What {
     /// A controller crashed or was stopped.
     Stopped,
     Exited(String),
-    ReconcileBegan { reconcile: u32, object: Text, reason: Text },
-    ReconcileEnded { reconcile: u32 },
-    Log { reconcile: u32, line: String },
+    ReconcileBegan {
+        reconcile: u32,
+        object: Text,
+        reason: Text,
+    },
+    ReconcileEnded {
+        reconcile: u32,
+    },
+    Log {
+        reconcile: u32,
+        line: String,
+    },
 }
 
 /// Who asked for a departure.

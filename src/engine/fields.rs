@@ -11,15 +11,21 @@ const BRIEF_CHARS: usize = 60;
 pub fn changed_fields(old: &Object, new: &Object) -> Vec<Difference> {
     let content = |object: &Object| {
         let mut json = object.json().clone();
-        json["metadata"].map_mut().retain(|field, _| !matches!(field.as_str(), "resourceVersion" | "generation" | "managedFields"));
+        json["metadata"].map_mut().retain(|field, _| {
+            !matches!(field.as_str(), "resourceVersion" | "generation" | "managedFields")
+        });
         json
     };
     let mut fields = diff(&content(old), &content(new));
     if new.key().kind == KindId::SECRET {
         // kubectl copies a Secret's values into an annotation.
-        let secret = |field: &&mut Difference| field.path.starts_with("data") || field.path.starts_with("metadata.annotations");
+        let secret = |field: &&mut Difference| {
+            field.path.starts_with("data") || field.path.starts_with("metadata.annotations")
+        };
         for field in fields.iter_mut().filter(secret) {
-            for value in [&mut field.old, &mut field.new].into_iter().filter(|value| !value.is_null()) {
+            for value in
+                [&mut field.old, &mut field.new].into_iter().filter(|value| !value.is_null())
+            {
                 *value = "(hidden)".into();
             }
         }

@@ -14,7 +14,8 @@ impl Run<'_> {
     pub(super) fn losses_for(&self, object: &Object) -> [Option<Twist>; 2] {
         let is_pod = object.key().kind == KindId::POD;
         let is_child = is_pod || !object["metadata"]["ownerReferences"].items().is_empty();
-        let lives = is_child && self.server.get(object.key()).is_some_and(|stored| !stored.is_terminating());
+        let lives = is_child
+            && self.server.get(object.key()).is_some_and(|stored| !stored.is_terminating());
         let placed = is_pod && !object["spec"]["nodeName"].is_null();
         [lives.then_some(Twist::Lose), (lives && placed).then_some(Twist::LoseNode)]
     }

@@ -37,7 +37,8 @@ impl Names {
                 *count += 1;
                 self.numbers.insert(part.into(), *count);
             }
-            offset += part.len() + key.name[offset + part.len()..].chars().next().map_or(0, char::len_utf8);
+            offset += part.len()
+                + key.name[offset + part.len()..].chars().next().map_or(0, char::len_utf8);
         }
         self.known.insert(key.clone(), self.spell(server, key));
     }

@@ -9,7 +9,7 @@ use super::{FAULT, Halt, Run, Served, What};
 use crate::api::{Answer, Caller, Error, Exchange, Key, Route, Verb};
 use crate::choice::{Site, Stage, Twist};
 use crate::driver::{CallId, Input};
-use crate::json::{Json, Text};
+use crate::json::Text;
 
 pub struct Call {
     pub id: CallId,
@@ -26,7 +26,12 @@ pub struct Reply {
 }
 
 impl Run<'_> {
-    pub(super) fn serve(&mut self, life: Life, call: Box<Call>, asked: Option<Site>) -> Result<(), Halt> {
+    pub(super) fn serve(
+        &mut self,
+        life: Life,
+        call: Box<Call>,
+        asked: Option<Site>,
+    ) -> Result<(), Halt> {
         let route = Route::of(&call.request);
         let verb = route.as_ref().map_or(Verb::Get, |route| route.verb);
         let key = route.as_ref().and_then(|route| self.key_of(route));
@@ -37,7 +42,8 @@ impl Run<'_> {
                 let site = self.site_of(life, &call, route.as_ref(), key.as_ref());
                 let exists = key.as_ref().is_some_and(|key| self.server.get(key).is_some());
                 let applies = |twist| twist != Twist::Conflict || exists;
-                let twist = self.ask_or_inject(&site, stage, (verb.name(), key.as_ref()), applies)?;
+                let twist =
+                    self.ask_or_inject(&site, stage, (verb.name(), key.as_ref()), applies)?;
                 (site, twist)
             }
         };
@@ -47,7 +53,9 @@ impl Run<'_> {
                 return Ok(());
             }
             (Some(Twist::CrashBefore), _) => return self.crash(life),
-            (Some(Twist::RestartBehind(revisions)), _) => return self.crash_behind(life, revisions),
+            (Some(Twist::RestartBehind(revisions)), _) => {
+                return self.crash_behind(life, revisions);
+            }
             (Some(Twist::Conflict), Some(key)) => {
                 self.server.touch(key, FAULT);
                 self.record(FAULT.into(), What::Write, None)?;
@@ -61,7 +69,10 @@ impl Run<'_> {
             return self.crash(life);
         }
         let response = (twist != Some(Twist::LoseReply)).then_some(response);
-        self.agenda.push(Item::Reply(life, Box::new(Reply { id: call.id, response, stream, request: (self.steps, site) })));
+        self.agenda.push(Item::Reply(
+            life,
+            Box::new(Reply { id: call.id, response, stream, request: (self.steps, site) }),
+        ));
         Ok(())
     }
 
@@ -74,16 +85,22 @@ impl Run<'_> {
         twist: Option<Twist>,
     ) -> (Served, http::Response<Bytes>, Option<StreamId>) {
         let old = key.as_ref().and_then(|key| self.server.get(key)).cloned();
-        let lagging = self.controllers[life.controller].lagging.filter(|(_, until)| self.now < *until);
+        let lagging =
+            self.controllers[life.controller].lagging.filter(|(_, until)| self.now < *until);
         let Exchange { request, answer, response, watch } = match twist {
             Some(Twist::Refuse(code)) => refuse(code),
             _ => {
-                let caller = Caller { name: self.name_of(life.controller), lagging_at: lagging.map(|(revision, _)| revision) };
+                let caller = Caller {
+                    name: self.name_of(life.controller),
+                    lagging_at: lagging.map(|(revision, _)| revision),
+                };
                 self.server.serve(&call.request, &caller)
             }
         };
-        let (subresource, body) = request.map(|request| (request.subresource, request.body)).unwrap_or_default();
-        let (answer, refusal) = answer.map_or_else(|refusal| (None, Some(refusal)), |answer| (answer, None));
+        let (subresource, body) =
+            request.map(|request| (request.subresource, request.body)).unwrap_or_default();
+        let (answer, refusal) =
+            answer.map_or_else(|refusal| (None, Some(refusal)), |answer| (answer, None));
         if let Some(lack) = refusal.as_ref().filter(|refusal| refusal.is_unsupported())
             && !self.ending.lacking.contains(&lack.message)
         {
@@ -92,7 +109,9 @@ impl Run<'_> {
         self.ending.requests += 1;
         let key = key.map(|key| match (verb, answer.as_ref().and_then(Answer::object)) {
             (Verb::Create, Some(object)) if key.name.is_empty() => object.key().clone(),
-            (Verb::Create, None) if key.name.is_empty() => Key { name: body["metadata"]["name"].text(), ..key },
+            (Verb::Create, None) if key.name.is_empty() => {
+                Key { name: body["metadata"]["name"].text(), ..key }
+            }
             _ => key,
         });
         let served = Served {
@@ -110,16 +129,25 @@ impl Run<'_> {
             unseen: if verb.writes() { self.streams.undelivered(life) } else { Vec::new() },
             reconcile: call.reconcile,
         };
-        let stream = watch.map(|watch| self.open_stream(life, call.id, watch, lagging.map(|(_, until)| until)));
+        let stream = watch
+            .map(|watch| self.open_stream(life, call.id, watch, lagging.map(|(_, until)| until)));
         (served, response, stream)
     }
 
-    pub(super) fn reply(&mut self, life: Life, reply: Box<Reply>, asked: Option<Site>) -> Result<(), Halt> {
+    pub(super) fn reply(
+        &mut self,
+        life: Life,
+        reply: Box<Reply>,
+        asked: Option<Site>,
+    ) -> Result<(), Halt> {
         let site = match asked {
             Some(site) => site,
             None => {
                 let request = &reply.request.1;
-                let site = Site { action: format_smolstr!("reply to {}", request.action), ..request.clone() };
+                let site = Site {
+                    action: format_smolstr!("reply to {}", request.action),
+                    ..request.clone()
+                };
                 if let Some(Twist::Delay(delay)) = self.ask(&site, Stage::Reply, |_| true)? {
                     self.postpone(delay, Item::Reply(life, reply), site);
                     return Ok(());
@@ -145,12 +173,23 @@ impl Run<'_> {
         Some(Key::new(kind.id, route.namespace.clone(), route.name.clone()))
     }
 
-    fn site_of(&mut self, life: Life, call: &Call, route: Option<&Route>, key: Option<&Key>) -> Site {
+    fn site_of(
+        &mut self,
+        life: Life,
+        call: &Call,
+        route: Option<&Route>,
+        key: Option<&Key>,
+    ) -> Site {
         let action = match route {
-            Some(route) if !route.subresource.is_empty() => format_smolstr!("{} {}", route.verb.name(), route.subresource),
+            Some(route) if !route.subresource.is_empty() => {
+                format_smolstr!("{} {}", route.verb.name(), route.subresource)
+            }
             _ => Text::new_static(route.map_or(Verb::Get, |route| route.verb).name()),
         };
-        let object = key.map_or_else(|| call.request.uri().path().into(), |key| self.names.of(&self.server, key));
+        let object = key.map_or_else(
+            || call.request.uri().path().into(),
+            |key| self.names.of(&self.server, key),
+        );
         self.choices.site(&self.name_of(life.controller), action, object)
     }
 }
@@ -162,10 +201,20 @@ fn refuse(code: u16) -> Exchange {
             details: map! {"retryAfterSeconds" => 1},
             ..Error::new(code, "TooManyRequests", "Too many requests, please try again later.")
         },
-        500 => Error::new(code, "InternalError", "Internal error occurred: etcdserver: leader changed"),
-        503 => Error::new(code, "ServiceUnavailable", "the server is currently unable to handle the request"),
-        504 => Error::new(code, "Timeout", "Timeout: request did not complete within the allotted timeout"),
-        _ => Error { details: Json::Null, ..Error::new(code, "", "the scenario refuses this request") },
+        500 => {
+            Error::new(code, "InternalError", "Internal error occurred: etcdserver: leader changed")
+        }
+        503 => Error::new(
+            code,
+            "ServiceUnavailable",
+            "the server is currently unable to handle the request",
+        ),
+        504 => Error::new(
+            code,
+            "Timeout",
+            "Timeout: request did not complete within the allotted timeout",
+        ),
+        _ => Error::new(code, "", "the scenario refuses this request"),
     };
     Exchange { request: None, response: refusal.to_response(), answer: Err(refusal), watch: None }
 }

@@ -82,7 +82,13 @@ pub struct Ending {
 
 impl<'a> Run<'a> {
     /// `logs` asks the controllers for their log lines.
-    pub fn new(setup: &'a Setup, entropy: u64, logs: bool, chooser: &'a mut dyn Chooser, observer: &'a mut dyn Observer) -> Run<'a> {
+    pub fn new(
+        setup: &'a Setup,
+        entropy: u64,
+        logs: bool,
+        chooser: &'a mut dyn Chooser,
+        observer: &'a mut dyn Observer,
+    ) -> Run<'a> {
         let mut server = setup.server.clone();
         server.reseed(entropy.wrapping_add(1));
         let mut cluster = Cluster::new(&server);
@@ -92,7 +98,11 @@ impl<'a> Run<'a> {
         Run {
             setup,
             cluster,
-            controllers: setup.controllers.iter().map(|_| Controller::new(&setup.variant)).collect(),
+            controllers: setup
+                .controllers
+                .iter()
+                .map(|_| Controller::new(&setup.variant))
+                .collect(),
             streams: Streams::default(),
             standing: Vec::new(),
             agenda: Agenda::default(),
@@ -136,9 +146,13 @@ impl<'a> Run<'a> {
 
     fn observed(&mut self) -> (&mut dyn Observer, View<'_>) {
         let all_running = self.controllers.iter().all(Controller::is_running);
-        let Run { setup, server, names, remembered, origins, steps, now, ending, observer, .. } = self;
+        let Run { setup, server, names, remembered, origins, steps, now, ending, observer, .. } =
+            self;
         let (step, now, failures) = (*steps, *now, &mut ending.failures);
-        (*observer, View { setup, server, names, remembered, origins, all_running, step, now, failures })
+        (
+            *observer,
+            View { setup, server, names, remembered, origins, all_running, step, now, failures },
+        )
     }
 
     /// Has the checks judge the state, which must be the settled end of the scenario.
@@ -150,7 +164,14 @@ impl<'a> Run<'a> {
     pub fn end(self) -> Ending {
         let Choices { departures, faults, injections, .. } = self.choices;
         let unstruck = injections.iter().map(|(_, step)| step.to_string()).collect();
-        Ending { departures, faults, unstruck, steps: self.steps, digest: self.digest.finish(), ..self.ending }
+        Ending {
+            departures,
+            faults,
+            unstruck,
+            steps: self.steps,
+            digest: self.digest.finish(),
+            ..self.ending
+        }
     }
 
     /// Takes the next step, letting time pass for it up to `limit`. False if there was none by then.
@@ -186,7 +207,10 @@ impl<'a> Run<'a> {
 
     fn next_timer(&self) -> Option<Millis> {
         let timers = self.controllers.iter().map(Controller::next_timer);
-        timers.chain([self.agenda.next_due(), self.cluster.next_timer().map(crate::driver::millis)]).flatten().min()
+        timers
+            .chain([self.agenda.next_due(), self.cluster.next_timer().map(crate::driver::millis)])
+            .flatten()
+            .min()
     }
 
     fn set_clock(&mut self, now: Millis) {
@@ -223,7 +247,8 @@ impl<'a> Run<'a> {
         let site = match asked {
             Some(site) => site,
             None => {
-                let site = self.choices.site(&mover, "handles", self.names.of(&self.server, &next.key));
+                let site =
+                    self.choices.site(&mover, "handles", self.names.of(&self.server, &next.key));
                 if let Some(Twist::Delay(delay)) = self.ask(&site, Stage::Move, |_| true)? {
                     self.postpone(delay, Item::Move(next), site);
                     return Ok(());
@@ -237,7 +262,10 @@ impl<'a> Run<'a> {
             if count < 2 {
                 return 0;
             }
-            point = (self.choices.site(&mover, "chooses for", point.0.object.clone()), Stage::Pick(count as u32));
+            point = (
+                self.choices.site(&mover, "chooses for", point.0.object.clone()),
+                Stage::Pick(count as u32),
+            );
             match open.then(|| self.choices.ask(&point.0, point.1, |_| true)).flatten() {
                 Some(Twist::Pick(index)) => index as usize,
                 _ => 0,
@@ -254,9 +282,15 @@ impl<'a> Run<'a> {
     }
 
     /// Records a step, with whatever changed since the last one, and passes the changes on.
-    pub(super) fn record(&mut self, actor: Text, what: What, point: Option<(Site, Stage)>) -> Result<(), Halt> {
+    pub(super) fn record(
+        &mut self,
+        actor: Text,
+        what: What,
+        point: Option<(Site, Stage)>,
+    ) -> Result<(), Halt> {
         let first = std::mem::replace(&mut self.seen, self.server.revision()) + 1;
-        let changes: Vec<Change> = (first..=self.seen).filter_map(|at| self.server.change(at).cloned()).collect();
+        let changes: Vec<Change> =
+            (first..=self.seen).filter_map(|at| self.server.change(at).cloned()).collect();
         self.steps += 1;
         (self.now, &actor, std::mem::discriminant(&what)).hash(&mut self.digest);
         for change in &changes {
@@ -281,7 +315,14 @@ impl<'a> Run<'a> {
 
     /// Records something that is no step.
     pub(super) fn note(&mut self, actor: Text, what: What) -> Result<(), Halt> {
-        self.tell(&Entry { step: self.steps, at: self.now, actor, what, changes: Vec::new(), point: None })
+        self.tell(&Entry {
+            step: self.steps,
+            at: self.now,
+            actor,
+            what,
+            changes: Vec::new(),
+            point: None,
+        })
     }
 
     fn tell(&mut self, entry: &Entry) -> Result<(), Halt> {

@@ -58,10 +58,13 @@ impl Run<'_> {
     fn perform_now(&mut self, step: &Step) -> Result<(), Halt> {
         match &step.kind {
             StepKind::Expect(named) => return self.conclude(Ok(()), named, "is false"),
-            StepKind::Refused { name, action, message } => return self.expect_refusal(step, name, action, message),
+            StepKind::Refused { name, action, message } => {
+                return self.expect_refusal(step, name, action, message);
+            }
             StepKind::Remember(named) => {
                 let Some(value) = named.condition.value(self.scope())? else {
-                    let failure = Failure::of_condition(named, "has no value to remember", self.scope());
+                    let failure =
+                        Failure::of_condition(named, "has no value to remember", self.scope());
                     self.view().fail(failure);
                     return Err(Halt::Failed);
                 };
@@ -74,7 +77,9 @@ impl Run<'_> {
         self.record(SCENARIO.into(), What::Script(step.summary.clone()), None)?;
         self.stirred = !matches!(step.kind, StepKind::Pause(_) | StepKind::Inject(_));
         match &step.kind {
-            StepKind::Every { name, period, actions } => self.begin_writer(name, whole_millis(*period), actions, &step.place),
+            StepKind::Every { name, period, actions } => {
+                self.begin_writer(name, whole_millis(*period), actions, &step.place)
+            }
             StepKind::Stop(name) if self.end_writer(name) => {}
             StepKind::Stop(name) => self.stop(self.controller_named(name, step)?)?,
             StepKind::Start(name) => self.start(self.controller_named(name, step)?)?,
@@ -89,11 +94,19 @@ impl Run<'_> {
                 self.controllers[index].held.get_or_insert_default();
             }
             StepKind::Resume(name) => self.resume(self.controller_named(name, step)?),
-            StepKind::Behave(pods, behaviour) => self.cluster.behave(&self.server, pods.clone(), *behaviour),
-            StepKind::Drain(node) => self.drain(self.node_named(node, step)?, verdicts::DRAIN_ENDS)?,
-            StepKind::LoseNode(node) => self.cluster.lose_node(&self.server, self.node_named(node, step)?),
+            StepKind::Behave(pods, behaviour) => {
+                self.cluster.behave(&self.server, pods.clone(), *behaviour)
+            }
+            StepKind::Drain(node) => {
+                self.drain(self.node_named(node, step)?, verdicts::DRAIN_ENDS)?
+            }
+            StepKind::LoseNode(node) => {
+                self.cluster.lose_node(&self.server, self.node_named(node, step)?)
+            }
             StepKind::RecoverNode(node) => self.recover_node(self.node_named(node, step)?)?,
-            StepKind::Inject(injection) => self.choices.injections.push((injection.clone(), step.summary.clone())),
+            StepKind::Inject(injection) => {
+                self.choices.injections.push((injection.clone(), step.summary.clone()))
+            }
             _ => unreachable!("the other steps are taken above"),
         }
         Ok(())
@@ -105,7 +118,8 @@ impl Run<'_> {
     }
 
     pub(super) fn controller_named(&self, name: &Text, step: &Step) -> Result<usize, Halt> {
-        let names = || self.setup.controllers.iter().map(|controller| controller.spec.name.as_str());
+        let names =
+            || self.setup.controllers.iter().map(|controller| controller.spec.name.as_str());
         names().position(|known| known == name).ok_or_else(|| {
             let known = names().collect::<Vec<_>>().join(", ");
             step.place.error(format!("`{name}` is not a controller here (known: {known})")).into()

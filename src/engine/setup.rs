@@ -58,9 +58,11 @@ impl Setup {
 impl Attached {
     /// How it starts under a variant of the scenario.
     pub fn boot(&self, variant: &Text) -> Boot {
-        let own = self.spec.variants.iter().find(|(name, _)| name == variant).map(|(_, launch)| launch);
+        let own =
+            self.spec.variants.iter().find(|(name, _)| name == variant).map(|(_, launch)| launch);
         let launches = || std::iter::once(&self.spec.launch).chain(own);
-        let variant = launches().filter_map(|launch| launch.variant.as_ref()).last().unwrap_or(variant);
+        let variant =
+            launches().filter_map(|launch| launch.variant.as_ref()).last().unwrap_or(variant);
         let fallback = self.variants.first().filter(|_| !self.variants.contains(variant));
         Boot {
             name: self.spec.name.clone(),

@@ -91,13 +91,16 @@ impl<'a> Stillness<'a> {
     }
 
     pub fn is_lively(&self, now: Millis) -> bool {
-        now <= self.outside_at + LIVELY && now <= self.phase_at + whole_millis(self.setup.scenario.settling.horizon) / 2
+        now <= self.outside_at + LIVELY
+            && now <= self.phase_at + whole_millis(self.setup.scenario.settling.horizon) / 2
     }
 
     /// Whether more has happened than a cluster of this size could need.
     pub fn is_runaway(&self) -> bool {
         let size = self.objects.min(self.asked_for);
-        self.changes > 1000 + 30 * size || self.spinning > 5000 + 100 * size || self.objects > 4 * self.asked_for
+        self.changes > 1000 + 30 * size
+            || self.spinning > 5000 + 100 * size
+            || self.objects > 4 * self.asked_for
     }
 
     pub fn idle(&mut self, duration: Millis) {
@@ -121,12 +124,15 @@ impl<'a> Stillness<'a> {
         if matches!(change.key().kind, KindId::EVENT | KindId::LEASE) {
             return;
         }
-        self.objects = (self.objects + usize::from(change.old.is_none())).saturating_sub(usize::from(change.new.is_none()));
+        self.objects = (self.objects + usize::from(change.old.is_none()))
+            .saturating_sub(usize::from(change.new.is_none()));
         if change.writer == SCENARIO {
             self.asked_for += 3 + 2 * largest_count(&change.object()["spec"], "");
         }
         let by_controller = self.setup.is_controller(&change.writer);
-        if self.standing.contains(&change.writer) || self.is_background(server, change, by_controller, now) {
+        if self.standing.contains(&change.writer)
+            || self.is_background(server, change, by_controller, now)
+        {
             return;
         }
         self.spinning = 0;
@@ -143,10 +149,21 @@ impl<'a> Stillness<'a> {
     }
 
     /// Whether it is a heartbeat, or touches only what the scenario ignores.
-    fn is_background(&mut self, server: &Server, change: &Change, by_controller: bool, now: Millis) -> bool {
+    fn is_background(
+        &mut self,
+        server: &Server,
+        change: &Change,
+        by_controller: bool,
+        now: Millis,
+    ) -> bool {
         let rules = self.setup.scenario.settling.ignore.iter();
-        let ignored: Vec<&str> = rules.filter(|(target, _)| target.matches(server, change.object())).map(|(_, path)| path.as_str()).collect();
-        let (Some(old), Some(new)) = (&change.old, &change.new) else { return ignored.contains(&"") };
+        let ignored: Vec<&str> = rules
+            .filter(|(target, _)| target.matches(server, change.object()))
+            .map(|(_, path)| path.as_str())
+            .collect();
+        let (Some(old), Some(new)) = (&change.old, &change.new) else {
+            return ignored.contains(&"");
+        };
         if ignored.is_empty() && !(by_controller && old["spec"] == new["spec"]) {
             return false;
         }
@@ -168,8 +185,17 @@ impl<'a> Stillness<'a> {
     /// Names what keeps happening, and who does it.
     pub fn explain(&self, server: &Server, names: &Names) -> Failure {
         if self.spinning > RECENT * 10 {
-            let request = self.last_request.as_ref().map(|site| format!(": {}", Site { nth: 0, ..site.clone() }));
-            return Failure::new("", format!("requests never pause, though nothing changes{}", request.unwrap_or_default()));
+            let request = self
+                .last_request
+                .as_ref()
+                .map(|site| format!(": {}", Site { nth: 0, ..site.clone() }));
+            return Failure::new(
+                "",
+                format!(
+                    "requests never pause, though nothing changes{}",
+                    request.unwrap_or_default()
+                ),
+            );
         }
         let mut habits: IndexMap<(String, String), Habit<'_>, FxBuildHasher> = IndexMap::default();
         for change in &self.recent {
@@ -181,10 +207,13 @@ impl<'a> Stillness<'a> {
                 habit.add(deed, change, value);
             }
         }
-        let Some(((object, path), habit)) = habits.iter().rev().max_by_key(|(_, habit)| habit.weight) else {
+        let Some(((object, path), habit)) =
+            habits.iter().rev().max_by_key(|(_, habit)| habit.weight)
+        else {
             return Failure::new("", "the cluster keeps changing");
         };
-        let deeds: Vec<String> = habit.deeds.iter().map(|(deed, writer)| format!("{deed} by {writer}")).collect();
+        let deeds: Vec<String> =
+            habit.deeds.iter().map(|(deed, writer)| format!("{deed} by {writer}")).collect();
         let subject = if path.is_empty() { object.clone() } else { format!("{path} of {object}") };
         let failure = Failure::new("", format!("{subject} keeps being {}", deeds.join(" and ")));
         let values = habit.values.iter().rev().take(3).rev().cloned().collect();
@@ -211,34 +240,56 @@ impl<'a> Habit<'a> {
 
 /// What a change did: to which field (none for the whole object), and with what value.
 fn deeds(change: &Change) -> Vec<(String, &'static str, Option<String>)> {
-    let ends = |old: &Object| !old.is_terminating() && change.new.as_ref().is_none_or(Object::is_terminating);
+    let ends = |old: &Object| {
+        !old.is_terminating() && change.new.as_ref().is_none_or(Object::is_terminating)
+    };
     match (&change.old, &change.new) {
         (None, _) => vec![(String::new(), "created", None)],
         (Some(old), _) if ends(old) => vec![(String::new(), "deleted", None)],
         (Some(_), None) => Vec::new(),
         (Some(old), Some(new)) => match changed_fields(old, new) {
-            fields if fields.is_empty() => vec![(String::new(), "rewritten with the same content", None)],
-            fields => fields.into_iter().map(|field| (field.path, "changed", Some(brief(&field.new)))).collect(),
+            fields if fields.is_empty() => {
+                vec![(String::new(), "rewritten with the same content", None)]
+            }
+            fields => fields
+                .into_iter()
+                .map(|field| (field.path, "changed", Some(brief(&field.new))))
+                .collect(),
         },
     }
 }
 
 fn is_within(path: &str, ancestor: &str) -> bool {
-    ancestor.is_empty() || path.strip_prefix(ancestor).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+    ancestor.is_empty()
+        || path
+            .strip_prefix(ancestor)
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
 }
 
 /// A time that moves on, or a counter in the status that goes up.
 fn is_beat(field: &Difference) -> bool {
     let counts_up = field.old.as_f64().zip(field.new.as_f64()).is_some_and(|(old, new)| new > old);
-    (counts_up && field.path.starts_with("status")) || (field.old.as_time().is_some() && field.new.as_time().is_some())
+    (counts_up && field.path.starts_with("status"))
+        || (field.old.as_time().is_some() && field.new.as_time().is_some())
 }
 
 /// The largest number in a spec that could be a count of objects.
 fn largest_count(value: &Json, field: &str) -> usize {
     match value {
-        Json::Int(_) if ["ort", "econds", "User", "Group"].iter().any(|other| field.contains(other)) => 0,
-        Json::Int(count) => usize::try_from(*count).ok().filter(|count| *count <= 100_000).unwrap_or_default(),
+        Json::Int(_)
+            if ["ort", "econds", "User", "Group"].iter().any(|other| field.contains(other)) =>
+        {
+            0
+        }
+        Json::Int(count) => {
+            usize::try_from(*count).ok().filter(|count| *count <= 100_000).unwrap_or_default()
+        }
         Json::List(items) => items.iter().map(|item| largest_count(item, field)).sum(),
-        _ => value.entries().iter().map(|(field, value)| largest_count(value, field)).max().unwrap_or_default(),
+        _ => value
+            .entries()
+            .iter()
+            .map(|(field, value)| largest_count(value, field))
+            .max()
+            .unwrap_or_default(),
     }
 }

@@ -26,7 +26,12 @@ impl Run<'_> {
         self.stillness.begin_phase(self.now);
         // Right after a wait, the time of an action is the scenario's to say.
         let (loose, applies) = (self.stirred, matches!(action, Action::Apply(_)));
-        let twist = self.ask(&site, Stage::Script, |twist| if twist == Twist::Recreate { applies } else { loose })?;
+        let twist =
+            self.ask(
+                &site,
+                Stage::Script,
+                |twist| if twist == Twist::Recreate { applies } else { loose },
+            )?;
         match twist {
             Some(Twist::Early(steps)) => self.until_idle(steps)?,
             Some(Twist::Delay(delay)) => self.wait(delay.into())?,
@@ -53,7 +58,10 @@ impl Run<'_> {
     /// Sends the action's requests up to the first refusal. Returns what they were for.
     pub(super) fn carry_out(&mut self, action: &Action, writer: &str) -> Result<Vec<Key>, String> {
         let requests = action.requests(&self.server, writer)?;
-        requests.iter().try_for_each(|request| self.server.call(request).map(drop)).map_err(|refusal| refusal.message)?;
+        requests
+            .iter()
+            .try_for_each(|request| self.server.call(request).map(drop))
+            .map_err(|refusal| refusal.message)?;
         Ok(requests.into_iter().map(|request| request.key).collect())
     }
 
@@ -64,7 +72,10 @@ impl Run<'_> {
         if self.choices.departures.is_empty() {
             return step.place.error(message).into();
         }
-        self.view().fail(Failure { place: Some(step.place.clone()), ..Failure::new(verdicts::STEPS_APPLY, message) });
+        self.view().fail(Failure {
+            place: Some(step.place.clone()),
+            ..Failure::new(verdicts::STEPS_APPLY, message)
+        });
         Halt::Failed
     }
 
@@ -74,31 +85,58 @@ impl Run<'_> {
             let _ = self.server.call(&Request::new(FAULT, Verb::Delete, key.clone()));
         }
         self.record(FAULT.into(), What::Write, None)?;
-        let gone = self.until(self.horizon(), |scope| Ok(keys.iter().all(|key| scope.server.get(key).is_none())))?;
-        let done = if gone { self.carry_out(action, SCENARIO) } else { Err("it was deleted, and never went away".into()) };
+        let gone = self.until(self.horizon(), |scope| {
+            Ok(keys.iter().all(|key| scope.server.get(key).is_none()))
+        })?;
+        let done = if gone {
+            self.carry_out(action, SCENARIO)
+        } else {
+            Err("it was deleted, and never went away".into())
+        };
         self.record(SCENARIO.into(), What::Script(step.summary.clone()), None)?;
         self.stirred = true;
         done.map(drop).map_err(|cause| self.cannot(step, &cause))
     }
 
-    pub(super) fn expect_refusal(&mut self, step: &Step, name: &Text, action: &Action, wanted: &str) -> Result<(), Halt> {
-        let requests = action.requests(&self.server, SCENARIO).map_err(|cause| self.cannot(step, &cause))?;
+    pub(super) fn expect_refusal(
+        &mut self,
+        step: &Step,
+        name: &Text,
+        action: &Action,
+        wanted: &str,
+    ) -> Result<(), Halt> {
+        let requests =
+            action.requests(&self.server, SCENARIO).map_err(|cause| self.cannot(step, &cause))?;
         let refusal = requests.iter().find_map(|request| self.server.call(request).err());
         self.record(SCENARIO.into(), What::Script(step.summary.clone()), None)?;
         let message = match refusal {
-            Some(refusal) if refusal.message.contains(wanted) => return self.note(SCENARIO.into(), What::Held(name.clone())),
+            Some(refusal) if refusal.message.contains(wanted) => {
+                return self.note(SCENARIO.into(), What::Held(name.clone()));
+            }
             Some(refusal) => format!("the refusal does not say {wanted:?}: {refusal}"),
             None => format!("the server accepted it: {}", step.summary),
         };
-        let failure = Failure::new(name.clone(), message).about(requests.into_iter().map(|request| request.key));
+        let failure = Failure::new(name.clone(), message)
+            .about(requests.into_iter().map(|request| request.key));
         self.view().fail(Failure { place: Some(step.place.clone()), ..failure });
         Err(Halt::Failed)
     }
 
-    pub(super) fn begin_writer(&mut self, name: &Text, period: Millis, actions: &[Action], place: &Place) {
+    pub(super) fn begin_writer(
+        &mut self,
+        name: &Text,
+        period: Millis,
+        actions: &[Action],
+        place: &Place,
+    ) {
         self.stillness.excuse(name);
         self.agenda.push(Item::Tick(self.standing.len()));
-        self.standing.push(Standing { name: name.clone(), period: period.max(1), actions: actions.to_vec(), place: place.clone() });
+        self.standing.push(Standing {
+            name: name.clone(),
+            period: period.max(1),
+            actions: actions.to_vec(),
+            place: place.clone(),
+        });
     }
 
     /// False if there is no such writer.
@@ -124,20 +162,33 @@ impl Run<'_> {
                 }
             }
         }
-        if self.server.revision() > before { self.record(name.clone(), What::Write, None) } else { Ok(()) }
+        if self.server.revision() > before {
+            self.record(name.clone(), What::Write, None)
+        } else {
+            Ok(())
+        }
     }
 
     /// As `kubectl drain --ignore-daemonsets --force` does it. `check` fails if it cannot be done.
     pub fn drain(&mut self, node: &Text, check: &str) -> Result<(), Halt> {
-        let cordon = Request::new(SCENARIO, Verb::Patch(PatchType::Merge), Key::new(KindId::NODE, "", node.clone()));
+        let cordon = Request::new(
+            SCENARIO,
+            Verb::Patch(PatchType::Merge),
+            Key::new(KindId::NODE, "", node.clone()),
+        );
         let _ = self.server.call(&cordon.body(map! {"spec" => map! {"unschedulable" => true}}));
-        let movable = |pod: &&Object| pod["spec"]["nodeName"] == node.as_str() && pod.controller().is_none_or(|owner| owner["kind"] != "DaemonSet");
-        let mut pods: Vec<Object> = self.server.list(KindId::POD, "").filter(movable).cloned().collect();
+        let movable = |pod: &&Object| {
+            pod["spec"]["nodeName"] == node.as_str()
+                && pod.controller().is_none_or(|owner| owner["kind"] != "DaemonSet")
+        };
+        let mut pods: Vec<Object> =
+            self.server.list(KindId::POD, "").filter(movable).cloned().collect();
         let (horizon, mut evicted) = (self.horizon(), Vec::new());
         loop {
             let mut refusal = None;
             for pod in std::mem::take(&mut pods) {
-                let eviction = Request::new(SCENARIO, Verb::Create, pod.key().clone()).subresource("eviction");
+                let eviction =
+                    Request::new(SCENARIO, Verb::Create, pod.key().clone()).subresource("eviction");
                 let body = map! {"apiVersion" => "policy/v1", "kind" => "Eviction", "metadata" => map! {"name" => pod.name()}};
                 match self.server.call(&eviction.body(body)) {
                     Err(refused) if refused.code != 404 => {
@@ -148,11 +199,16 @@ impl Run<'_> {
                 }
             }
             self.record(SCENARIO.into(), What::Write, None)?;
-            evicted.retain(|pod| self.server.get(pod.key()).is_some_and(|stored| stored.uid() == pod.uid()));
+            evicted.retain(|pod| {
+                self.server.get(pod.key()).is_some_and(|stored| stored.uid() == pod.uid())
+            });
             let Some(stuck) = pods.iter().chain(&evicted).next() else { return Ok(()) };
             if self.now >= horizon {
                 let cause = refusal.unwrap_or_else(|| "it was evicted, and never went away".into());
-                let message = format!("{node} cannot be drained of {}: {cause}", self.names.of(&self.server, stuck.key()));
+                let message = format!(
+                    "{node} cannot be drained of {}: {cause}",
+                    self.names.of(&self.server, stuck.key())
+                );
                 self.view().fail(Failure::new(check, message).about([stuck.key().clone()]));
                 return Err(Halt::Failed);
             }

@@ -49,7 +49,11 @@ impl Run<'_> {
     }
 
     /// Steps until `holds`, which is asked after each step. False if that was not so by `limit`.
-    pub fn until(&mut self, limit: Millis, mut holds: impl FnMut(Scope<'_>) -> Result<bool, InputError>) -> Result<bool, Halt> {
+    pub fn until(
+        &mut self,
+        limit: Millis,
+        mut holds: impl FnMut(Scope<'_>) -> Result<bool, InputError>,
+    ) -> Result<bool, Halt> {
         self.stirred = false;
         while !holds(self.scope())? {
             if self.now >= limit || !self.step(limit)? {
@@ -89,7 +93,9 @@ impl Run<'_> {
         let mut seen = None;
         self.until(limit, |scope| {
             let (server, latest) = (scope.server, scope.server.revision());
-            let matters = |at| server.change(at).is_none_or(|change| named.condition.affected_by(server, change));
+            let matters = |at| {
+                server.change(at).is_none_or(|change| named.condition.affected_by(server, change))
+            };
             let stale = seen.replace(latest).is_none_or(|seen| (seen + 1..=latest).any(matters));
             Ok(stale && named.condition.truth(scope)? == Truth::Holds)
         })
@@ -115,7 +121,12 @@ impl Run<'_> {
     }
 
     /// Judges a condition after the wait for it, however that ended.
-    pub(super) fn conclude(&mut self, waited: Result<(), Halt>, named: &Named, outcome: &str) -> Result<(), Halt> {
+    pub(super) fn conclude(
+        &mut self,
+        waited: Result<(), Halt>,
+        named: &Named,
+        outcome: &str,
+    ) -> Result<(), Halt> {
         if matches!(waited, Err(Halt::BadInput(_))) {
             return waited;
         }

@@ -34,8 +34,15 @@ impl Streams {
     }
 
     pub fn undelivered(&self, life: Life) -> Vec<(EventType, Object)> {
-        let events = self.open.values().filter(|stream| stream.life == life).flat_map(|stream| &stream.events);
-        events.filter_map(|(event, _)| Some((event.event_type, event.object.clone()?))).take(3).collect()
+        let events = self
+            .open
+            .values()
+            .filter(|stream| stream.life == life)
+            .flat_map(|stream| &stream.events);
+        events
+            .filter_map(|(event, _)| Some((event.event_type, event.object.clone()?)))
+            .take(3)
+            .collect()
     }
 
     pub fn close_all(&mut self, controller: usize) {
@@ -60,11 +67,18 @@ impl Stream {
 
 impl Run<'_> {
     /// It delivers nothing before `release_stream`.
-    pub(super) fn open_stream(&mut self, life: Life, call: CallId, watch: Watch, lagging_until: Option<Millis>) -> StreamId {
+    pub(super) fn open_stream(
+        &mut self,
+        life: Life,
+        call: CallId,
+        watch: Watch,
+        lagging_until: Option<Millis>,
+    ) -> StreamId {
         self.streams.opened += 1;
         let id = self.streams.opened;
         self.agenda.push_at(millis(watch.deadline()), Item::TimeOut(life, id), None);
-        let mut stream = Stream { life, call, watch, events: VecDeque::new(), blocked: true, lagging_until };
+        let mut stream =
+            Stream { life, call, watch, events: VecDeque::new(), blocked: true, lagging_until };
         stream.fill(&self.server, self.now);
         self.streams.open.insert(id, stream);
         id
@@ -93,7 +107,12 @@ impl Run<'_> {
         }
     }
 
-    pub(super) fn offer_event(&mut self, life: Life, id: StreamId, asked: Option<Site>) -> Result<(), Halt> {
+    pub(super) fn offer_event(
+        &mut self,
+        life: Life,
+        id: StreamId,
+        asked: Option<Site>,
+    ) -> Result<(), Halt> {
         let Some(stream) = self.streams.open.get(&id) else { return Ok(()) };
         let Some((event, _)) = stream.events.front() else { return self.end_stream(life, id) };
         let (Some(object), None) = (event.object.clone(), &asked) else {
@@ -106,10 +125,17 @@ impl Run<'_> {
             EventType::Deleted => "sees deleted",
             _ => "sees modified",
         };
-        let site = self.choices.site(&self.name_of(life.controller), action, self.names.of(&self.server, object.key()));
+        let site = self.choices.site(
+            &self.name_of(life.controller),
+            action,
+            self.names.of(&self.server, object.key()),
+        );
         let losses = self.losses_for(&object);
-        let applies = |twist| !matches!(twist, Twist::Lose | Twist::LoseNode) || losses.contains(&Some(twist));
-        let twist = self.ask_or_inject(&site, Stage::Event, ("event", Some(object.key())), applies)?;
+        let applies = |twist| {
+            !matches!(twist, Twist::Lose | Twist::LoseNode) || losses.contains(&Some(twist))
+        };
+        let twist =
+            self.ask_or_inject(&site, Stage::Event, ("event", Some(object.key())), applies)?;
         match twist {
             Some(Twist::Delay(delay)) => self.postpone(delay, Item::Event(life, id), site),
             Some(Twist::Batch(delay)) => self.postpone(delay, Item::Flush(life, id), site),
@@ -156,17 +182,25 @@ impl Run<'_> {
 
     fn deliver(&mut self, life: Life, id: StreamId, site: Option<Site>) -> Result<(), Halt> {
         let Some(stream) = self.streams.open.get_mut(&id) else { return Ok(()) };
-        let Some((WatchEvent { event_type, object, line }, sent)) = stream.events.pop_front() else { return Ok(()) };
+        let Some((WatchEvent { event_type, object, line }, sent)) = stream.events.pop_front()
+        else {
+            return Ok(());
+        };
         let (call, kind) = (stream.call, stream.watch.kind());
         let point = site.filter(|_| self.is_open()).map(|site| (site, Stage::Event));
-        self.record(self.name_of(life.controller), What::Event { event_type, kind, object, sent }, point)?;
+        self.record(
+            self.name_of(life.controller),
+            What::Event { event_type, kind, object, sent },
+            point,
+        )?;
         self.send(life, Input::Chunk(call, line));
         Ok(())
     }
 
     /// The stream stays blocked, so that only its timeout ends the silence.
     fn silence(&mut self, id: StreamId) {
-        let deadline = self.streams.open.get(&id).map_or(0, |stream| millis(stream.watch.deadline()));
+        let deadline =
+            self.streams.open.get(&id).map_or(0, |stream| millis(stream.watch.deadline()));
         self.hold_for(deadline.saturating_sub(self.now));
     }
 

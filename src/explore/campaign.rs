@@ -71,9 +71,14 @@ impl Campaign<'_> {
 
     pub fn replay(&self, finding: &Finding) -> Result<Results, InputError> {
         self.isolating(|venue, results| {
-            let learned = if check::compares(&finding.check) { Tally::new(venue, results, self.interrupted).learn()? } else { None };
+            let learned = if check::compares(&finding.check) {
+                Tally::new(venue, results, self.interrupted).learn()?
+            } else {
+                None
+            };
             let venue = Venue { baseline: learned.as_ref().map(|(baseline, _)| baseline), ..venue };
-            let outcome = Tally::new(venue, results, self.interrupted).first(&finding.plan(), false)?;
+            let outcome =
+                Tally::new(venue, results, self.interrupted).first(&finding.plan(), false)?;
             results.review(finding, &outcome);
             results.keep_whole(self.subject, &finding.plan(), &outcome);
             Ok(())
@@ -90,7 +95,10 @@ impl Campaign<'_> {
             let learned = if calm.broken.is_empty() { learner.learn()? } else { None };
             drop(learner);
             results.keep_whole(self.subject, &Plan::default(), &calm);
-            let probes = learned.iter().flat_map(|(_, calm)| Probe::all(&self.subject.setup, calm)).collect();
+            let probes = learned
+                .iter()
+                .flat_map(|(_, calm)| Probe::all(&self.subject.setup, calm))
+                .collect();
             let venue = Venue { baseline: learned.as_ref().map(|(baseline, _)| baseline), ..venue };
             let mut tally = Tally::new(venue, results, self.interrupted);
             saved.iter().try_for_each(|finding| tally.revisit(finding))?;
@@ -100,17 +108,31 @@ impl Campaign<'_> {
         })
     }
 
-    fn explore(&self, tally: &mut Tally<'_>, pool: &mut Pool, mut search: Search, effort: &Effort, deadline: Option<Instant>) -> Result<(), Stop> {
+    fn explore(
+        &self,
+        tally: &mut Tally<'_>,
+        pool: &mut Pool,
+        mut search: Search,
+        effort: &Effort,
+        deadline: Option<Instant>,
+    ) -> Result<(), Stop> {
         let runs = effort.shard.share(effort.runs);
         // Each further hang would cost seconds, and tell nothing new.
-        let ends = |check: &Text| effort.until.as_ref().is_some_and(|until| until.is_empty() || until == check) || check == check::NO_HANG;
+        let ends = |check: &Text| {
+            effort.until.as_ref().is_some_and(|until| until.is_empty() || until == check)
+                || check == check::NO_HANG
+        };
         loop {
-            let over = self.interrupted.load(Ordering::Relaxed) || deadline.is_some_and(|deadline| Instant::now() >= deadline);
+            let over = self.interrupted.load(Ordering::Relaxed)
+                || deadline.is_some_and(|deadline| Instant::now() >= deadline);
             if over || tally.results.found.iter().any(|found| ends(&found.broken.check)) {
                 return Ok(());
             }
             let mut exhausted = false;
-            while !exhausted && pool.outstanding() < WINDOW && tally.results.runs + pool.outstanding() < runs {
+            while !exhausted
+                && pool.outstanding() < WINDOW
+                && tally.results.runs + pool.outstanding() < runs
+            {
                 exhausted = search.next().map(|job| pool.send(job)).is_none();
             }
             let Some((job, outcome)) = pool.receive() else {
@@ -123,14 +145,28 @@ impl Campaign<'_> {
             if tally.results.runs % SAMPLE_EVERY == 5 && !outcome.fatal {
                 tally.repeat(&job.plan, &outcome)?;
             }
-            outcome.broken.iter().try_for_each(|broken| tally.investigate(&job.plan, &outcome, broken))?;
-            (self.progress)(Progress { runs: tally.results.runs, findings: tally.results.found.len() });
+            outcome
+                .broken
+                .iter()
+                .try_for_each(|broken| tally.investigate(&job.plan, &outcome, broken))?;
+            (self.progress)(Progress {
+                runs: tally.results.runs,
+                findings: tally.results.found.len(),
+            });
         }
     }
 
     /// Does `work`, and if its runs diverge does it again with a process for each.
-    fn isolating(&self, work: impl Fn(Venue<'_>, &mut Results) -> Result<(), Stop>) -> Result<Results, InputError> {
-        let mut venue = Venue { subject: self.subject, relaunch: self.relaunch, isolation: self.isolation, baseline: None };
+    fn isolating(
+        &self,
+        work: impl Fn(Venue<'_>, &mut Results) -> Result<(), Stop>,
+    ) -> Result<Results, InputError> {
+        let mut venue = Venue {
+            subject: self.subject,
+            relaunch: self.relaunch,
+            isolation: self.isolation,
+            baseline: None,
+        };
         loop {
             let isolated = venue.isolation == Isolation::Process;
             let mut results = Results { isolated, ..Results::default() };

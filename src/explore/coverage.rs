@@ -18,9 +18,20 @@ impl Coverage {
         match &entry.what {
             What::Request(served) => {
                 let kind = served.key.as_ref().map(|key| key.kind);
-                let effect = (served.code, entry.changes.is_empty(), served.unseen.first().map(|(_, object)| object.key().kind));
-                let request = FxBuildHasher.hash_one((&entry.actor, served.verb, kind, &served.subresource, effect));
-                let before = self.last.insert(served.reconcile, request).filter(|_| served.reconcile != 0);
+                let effect = (
+                    served.code,
+                    entry.changes.is_empty(),
+                    served.unseen.first().map(|(_, object)| object.key().kind),
+                );
+                let request = FxBuildHasher.hash_one((
+                    &entry.actor,
+                    served.verb,
+                    kind,
+                    &served.subresource,
+                    effect,
+                ));
+                let before =
+                    self.last.insert(served.reconcile, request).filter(|_| served.reconcile != 0);
                 self.features.insert(FxBuildHasher.hash_one((before, request)));
             }
             What::ReconcileEnded { reconcile } => self.features.extend(self.last.remove(reconcile)),

@@ -16,7 +16,9 @@ pub struct Exhaustive {
 
 impl Exhaustive {
     pub fn new(bound: usize, faults: Faults, calm: &[Chance], shard: Shard) -> Exhaustive {
-        let first = successors(calm, faults).enumerate().filter(|(index, _)| bound > 0 && shard.owns(*index));
+        let first = successors(calm, faults)
+            .enumerate()
+            .filter(|(index, _)| bound > 0 && shard.owns(*index));
         let first: Vec<Departure> = first.map(|(_, departure)| departure).collect();
         Exhaustive { bound, faults, frontier: VecDeque::from([(Vec::new(), first.into_iter())]) }
     }
@@ -26,7 +28,10 @@ impl Exhaustive {
         loop {
             let (taken, rest) = self.frontier.front_mut()?;
             if let Some(next) = rest.next() {
-                return Some((Plan::default().exactly([taken.as_slice(), &[next]].concat()), taken.len() + 1 < self.bound));
+                return Some((
+                    Plan::default().exactly([taken.as_slice(), &[next]].concat()),
+                    taken.len() + 1 < self.bound,
+                ));
             }
             self.frontier.pop_front();
         }
@@ -35,9 +40,16 @@ impl Exhaustive {
     /// Only steps after the last departure are varied, so that each combination comes up once.
     pub fn learn(&mut self, plan: &Plan, outcome: &Outcome) {
         if outcome.departures.len() == plan.departures.len() && plan.departures.len() < self.bound {
-            let later = outcome.points.iter().filter(|chance| chance.departures == plan.departures.len());
-            let later: Vec<Chance> = later.filter(|chance| plan.departures.iter().all(|taken| taken.at != chance.site)).cloned().collect();
-            self.frontier.push_back((plan.departures.clone(), successors(&later, self.faults).collect::<Vec<_>>().into_iter()));
+            let later =
+                outcome.points.iter().filter(|chance| chance.departures == plan.departures.len());
+            let later: Vec<Chance> = later
+                .filter(|chance| plan.departures.iter().all(|taken| taken.at != chance.site))
+                .cloned()
+                .collect();
+            self.frontier.push_back((
+                plan.departures.clone(),
+                successors(&later, self.faults).collect::<Vec<_>>().into_iter(),
+            ));
         }
     }
 }

@@ -54,26 +54,53 @@ pub struct Found {
 
 impl Finding {
     pub fn new(subject: SubjectId, broken: &Broken, plan: Plan) -> Finding {
-        let (SubjectId { scenario, case, variant }, Plan { entropy, departures, probe, .. }) = (subject, plan);
+        let (SubjectId { scenario, case, variant }, Plan { entropy, departures, probe, .. }) =
+            (subject, plan);
         let (check, cause) = (broken.check.clone(), broken.cause.clone());
-        Finding { version: VERSION, scenario, case, variant, check, cause, known: None, entropy, probe, departures, file: None }
+        Finding {
+            version: VERSION,
+            scenario,
+            case,
+            variant,
+            check,
+            cause,
+            known: None,
+            entropy,
+            probe,
+            departures,
+            file: None,
+        }
     }
 
     pub fn subject(&self) -> SubjectId {
-        SubjectId { scenario: self.scenario.clone(), case: self.case.clone(), variant: self.variant.clone() }
+        SubjectId {
+            scenario: self.scenario.clone(),
+            case: self.case.clone(),
+            variant: self.variant.clone(),
+        }
     }
 
     pub fn is_of(&self, subject: &SubjectId) -> bool {
-        (&self.case, &self.variant) == (&subject.case, &subject.variant) && absolute(&self.scenario) == absolute(&subject.scenario)
+        (&self.case, &self.variant) == (&subject.case, &subject.variant)
+            && absolute(&self.scenario) == absolute(&subject.scenario)
     }
 
     pub fn plan(&self) -> Plan {
-        Plan { entropy: self.entropy, departures: self.departures.clone(), noise: None, probe: self.probe }
+        Plan {
+            entropy: self.entropy,
+            departures: self.departures.clone(),
+            noise: None,
+            probe: self.probe,
+        }
     }
 
     /// What sets its run apart from the calm one, in words.
     pub fn circumstances(&self) -> Vec<String> {
-        self.probe.iter().map(ToString::to_string).chain(self.departures.iter().map(ToString::to_string)).collect()
+        self.probe
+            .iter()
+            .map(ToString::to_string)
+            .chain(self.departures.iter().map(ToString::to_string))
+            .collect()
     }
 
     pub fn load(file: &Path) -> Result<Finding, InputError> {
@@ -86,10 +113,14 @@ impl Finding {
         let place = |line, column| Place { file: file.display().to_string().into(), line, column };
         let text = std::fs::read_to_string(file).map_err(|error| place(0, 0).error(error))?;
         let text = text.trim_start_matches('\u{feff}');
-        let refuse = |error: ron::error::SpannedError| place(error.span.start.line as u32, error.span.start.col as u32).error(error.code);
+        let refuse = |error: ron::error::SpannedError| {
+            place(error.span.start.line as u32, error.span.start.col as u32).error(error.code)
+        };
         let Header { version } = options().from_str(text).map_err(refuse)?;
         if version > VERSION {
-            return Err(place(0, 0).error(format!("this finding has format version {version}, and needs a newer settle")));
+            return Err(place(0, 0).error(format!(
+                "this finding has format version {version}, and needs a newer settle"
+            )));
         }
         let finding: Finding = options().from_str(text).map_err(refuse)?;
         let scenario = absolute(file).with_file_name(&finding.scenario);
@@ -100,7 +131,8 @@ impl Finding {
     /// The saved findings in a folder. None if it does not exist.
     pub fn load_all(folder: &Path) -> Result<Vec<Finding>, InputError> {
         let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-        let mut files: Vec<PathBuf> = entries.map(|entry| entry.path()).filter(|file| Finding::is_file(file)).collect();
+        let mut files: Vec<PathBuf> =
+            entries.map(|entry| entry.path()).filter(|file| Finding::is_file(file)).collect();
         files.sort();
         files.iter().map(|file| Finding::load(file)).collect()
     }
@@ -117,7 +149,10 @@ impl Finding {
         let style = ron::ser::PrettyConfig::new().struct_names(false).depth_limit(2);
         let body = options().to_string_pretty(&saved, style).map_err(std::io::Error::other)?;
         let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-        writeln!(draft, "// See it again with `settle replay`. To mark it as known, add `known: \"<link>\",`.\nFinding{body}")?;
+        writeln!(
+            draft,
+            "// See it again with `settle replay`. To mark it as known, add `known: \"<link>\",`.\nFinding{body}"
+        )?;
         #[cfg(unix)]
         draft.as_file().set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644))?;
         draft.persist(&file)?;
@@ -128,11 +163,23 @@ impl Finding {
     fn file_name(&self) -> String {
         let stem = self.scenario.file_stem().unwrap_or_default().to_string_lossy();
         let parts = [&*stem, self.case.as_deref().unwrap_or_default(), &self.variant, &self.check];
-        let words = parts.iter().flat_map(|part| part.split(|letter: char| !letter.is_ascii_alphanumeric()));
-        let title: String = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-").chars().take(120).collect();
-        let folder = self.scenario.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
+        let words = parts
+            .iter()
+            .flat_map(|part| part.split(|letter: char| !letter.is_ascii_alphanumeric()));
+        let title: String = words
+            .filter(|word| !word.is_empty())
+            .collect::<Vec<_>>()
+            .join("-")
+            .chars()
+            .take(120)
+            .collect();
+        let folder =
+            self.scenario.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
         let mut hasher = rustc_hash::FxHasher::default();
-        parts.iter().chain([&&*folder, &self.cause.as_str()]).for_each(|part| hasher.write(part.as_bytes()));
+        parts
+            .iter()
+            .chain([&&*folder, &self.cause.as_str()])
+            .for_each(|part| hasher.write(part.as_bytes()));
         format!("{title}-{:08x}.finding.ron", hasher.finish() as u32)
     }
 }
@@ -149,5 +196,10 @@ fn absolute(path: &Path) -> PathBuf {
 fn relative(path: &Path, folder: &Path) -> PathBuf {
     let (path, folder) = (absolute(path), absolute(folder));
     let shared = path.components().zip(folder.components()).take_while(|(a, b)| a == b).count();
-    folder.components().skip(shared).map(|_| Component::ParentDir).chain(path.components().skip(shared)).collect()
+    folder
+        .components()
+        .skip(shared)
+        .map(|_| Component::ParentDir)
+        .chain(path.components().skip(shared))
+        .collect()
 }

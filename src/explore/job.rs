@@ -132,11 +132,20 @@ impl Plan {
 impl Subject {
     pub fn id(&self) -> SubjectId {
         let Setup { scenario, variant, .. } = &self.setup;
-        SubjectId { scenario: scenario.path.clone(), case: scenario.case.clone(), variant: variant.clone() }
+        SubjectId {
+            scenario: scenario.path.clone(),
+            case: scenario.case.clone(),
+            variant: variant.clone(),
+        }
     }
 
     /// Runs the scenario in this process. `chooser` is the plan's, or wraps it.
-    pub fn run(&self, job: &Job, baseline: Option<&Baseline>, chooser: &mut (dyn Chooser + Send)) -> Outcome {
+    pub fn run(
+        &self,
+        job: &Job,
+        baseline: Option<&Baseline>,
+        chooser: &mut (dyn Chooser + Send),
+    ) -> Outcome {
         let mut end = None;
         let mut outcome = self.drive(job, baseline, chooser, |run| match job.plan.probe {
             Some(probe) => probe.play(run, baseline),
@@ -146,7 +155,11 @@ impl Subject {
                 Ok(())
             }
         });
-        outcome.sample = outcome.sample.take().zip(end).map(|(sample, (end, moving))| Sample { end, moving, ..sample });
+        outcome.sample = outcome.sample.take().zip(end).map(|(sample, (end, moving))| Sample {
+            end,
+            moving,
+            ..sample
+        });
         outcome
     }
 
@@ -166,18 +179,26 @@ impl Subject {
                 departures: 0,
                 tracer: job.trace.then(Tracer::default),
             };
-            let mut run = Run::new(&self.setup, job.plan.entropy, job.trace, chooser, &mut audience);
+            let mut run =
+                Run::new(&self.setup, job.plan.entropy, job.trace, chooser, &mut audience);
             let halt = play(&mut run).err();
             let failures = run.failures().to_vec();
             let view = run.view();
-            let broken: Vec<Broken> = failures.iter().map(|failure| Broken::new(failure, &view)).collect();
+            let broken: Vec<Broken> =
+                failures.iter().map(|failure| Broken::new(failure, &view)).collect();
             let end = job.trace.then(|| Trace::end_state(&view));
             let ending = run.end();
-            let mut warnings: Vec<String> = ending.unstruck.iter().map(|step| format!("no step matched `{step}`")).collect();
-            let escape = ending.escapes.first().map(|address| format!("a controller tried to reach {address} over the real network, and was refused"));
+            let mut warnings: Vec<String> =
+                ending.unstruck.iter().map(|step| format!("no step matched `{step}`")).collect();
+            let escape = ending.escapes.first().map(|address| {
+                format!(
+                    "a controller tried to reach {address} over the real network, and was refused"
+                )
+            });
             // It may have failed for want of that, or have been talking to another cluster altogether.
             let escape_matters = !broken.is_empty() || ending.requests == 0;
-            let doubt = ending.lacking.first().cloned().or(escape.clone().filter(|_| escape_matters));
+            let doubt =
+                ending.lacking.first().cloned().or(escape.clone().filter(|_| escape_matters));
             warnings.extend(escape.filter(|_| !escape_matters));
             Outcome {
                 broken,
@@ -203,7 +224,8 @@ impl Broken {
         let mask = |text: &str| view.names.mask(text);
         // A word such as a phase tells causes apart. Counts and lists vary within one.
         let words = failure.values.iter().filter(|(_, value)| !value.contains([' ', '[', '{']));
-        let mut symptom: Vec<String> = words.map(|(name, value)| format!("{name} = {value}")).collect();
+        let mut symptom: Vec<String> =
+            words.map(|(name, value)| format!("{name} = {value}")).collect();
         symptom.sort();
         symptom.dedup();
         symptom.insert(0, failure.message.clone());
@@ -225,7 +247,8 @@ impl Broken {
 }
 
 fn without_numbers(text: &str) -> String {
-    let mut letters: Vec<char> = text.chars().map(|letter| if letter.is_ascii_digit() { '0' } else { letter }).collect();
+    let mut letters: Vec<char> =
+        text.chars().map(|letter| if letter.is_ascii_digit() { '0' } else { letter }).collect();
     letters.dedup_by(|a, b| (*a, *b) == ('0', '0'));
     letters.into_iter().map(|letter| if letter == '0' { 'N' } else { letter }).collect()
 }
@@ -243,7 +266,12 @@ impl Observer for Audience<'_> {
     fn see(&mut self, entry: &Entry, view: &mut View<'_>) -> Result<(), InputError> {
         self.coverage.see(entry);
         if let (Some(points), Some((site, stage))) = (&mut self.points, &entry.point) {
-            points.push(Chance { site: site.clone(), stage: *stage, changed: !entry.changes.is_empty(), departures: self.departures });
+            points.push(Chance {
+                site: site.clone(),
+                stage: *stage,
+                changed: !entry.changes.is_empty(),
+                departures: self.departures,
+            });
         }
         self.departures += usize::from(matches!(entry.what, What::Departure(_, Cause::Search)));
         if let Some(tracer) = &mut self.tracer {

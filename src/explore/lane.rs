@@ -39,12 +39,16 @@ impl<'a> Lane<'a> {
         if self.venue.isolation == Isolation::Thread {
             return self.venue.subject.run(job, self.venue.baseline, &mut job.plan.chooser());
         }
-        self.run_in_worker(job).unwrap_or_else(|doubt| Outcome { doubt: Some(doubt), ..Outcome::default() })
+        self.run_in_worker(job)
+            .unwrap_or_else(|doubt| Outcome { doubt: Some(doubt), ..Outcome::default() })
     }
 
     fn run_in_worker(&mut self, job: &Job) -> Result<Outcome, String> {
         let Venue { subject, relaunch, isolation, baseline } = self.venue;
-        let mut worker = self.worker.take().map_or_else(|| Worker::start(relaunch, &subject.id(), baseline), Ok)?;
+        let mut worker = self
+            .worker
+            .take()
+            .map_or_else(|| Worker::start(relaunch, &subject.id(), baseline), Ok)?;
         let outcome = worker.run(job)?;
         if isolation == Isolation::Worker && !outcome.fatal {
             self.worker = Some(worker);

@@ -36,8 +36,17 @@ pub fn menu(stage: Stage, faults: Faults) -> impl Iterator<Item = (Twist, u32)> 
         Stage::Read => &[(Twist::Refuse(504), 2), (Twist::Delay(LONG), 4), (Twist::Refuse(429), 8)],
         Stage::Reply => &[(Twist::Delay(LONG), 5), (Twist::Delay(SHORT), 7)],
         Stage::Move => &[(Twist::Delay(LONG), 4), (Twist::Delay(SHORT), 7)],
-        Stage::Script => &[(Twist::Early(0), 0), (Twist::Recreate, 2), (Twist::Early(SHORT), 2), (Twist::Early(16), 3), (Twist::Delay(LONG), 4)],
+        Stage::Script => &[
+            (Twist::Early(0), 0),
+            (Twist::Recreate, 2),
+            (Twist::Early(SHORT), 2),
+            (Twist::Early(16), 3),
+            (Twist::Delay(LONG), 4),
+        ],
         Stage::Pick(_) => &[(Twist::Pick(1), 2), (Twist::Pick(2), 4), (Twist::Pick(3), 5)],
     };
-    twists.iter().copied().filter(move |(twist, _)| twist.fault(stage).is_some_and(|fault| faults.has(fault)))
+    twists
+        .iter()
+        .copied()
+        .filter(move |(twist, _)| twist.fault(stage).is_some_and(|fault| faults.has(fault)))
 }

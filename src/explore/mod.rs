@@ -18,9 +18,9 @@ mod trace;
 pub mod worker;
 
 pub use campaign::{Campaign, Effort, Progress};
-pub use results::{Results, Status};
 pub use finding::{Finding, Found};
 pub use job::{Broken, Job, Plan, Subject, SubjectId};
 pub use lane::Isolation;
+pub use results::{Results, Status};
 pub use search::{Method, Shard};
 pub use trace::{Deed, Effect, Line, Role, Trace};

@@ -34,16 +34,25 @@ impl Noise {
     /// One of many moods, for a run that has about `points` steps. Leaving some faults out lets
     /// the others be seen.
     pub fn varied(random: &mut ChaCha8Rng, faults: Faults, points: usize) -> Noise {
-        let faults = faults.iter().filter(|fault| Faults::ORDERINGS.has(*fault) || random.random_bool(0.5)).collect();
+        let faults = faults
+            .iter()
+            .filter(|fault| Faults::ORDERINGS.has(*fault) || random.random_bool(0.5))
+            .collect();
         let strike = f64::from(random.random_range(1..=4)) / points.max(8) as f64;
-        let (jitter, slow) = ([0.0, 0.03, 0.15, 0.4][random.random_range(0..4)], [0.0, 0.1, 0.3][random.random_range(0..3)]);
+        let (jitter, slow) = (
+            [0.0, 0.03, 0.15, 0.4][random.random_range(0..4)],
+            [0.0, 0.1, 0.3][random.random_range(0..3)],
+        );
         Noise { seed: random.random(), faults, jitter, strike, slow }
     }
 
     /// Varies only what is not the controller's: the cluster's pace and choices, and the user's
     /// timing if `hurried`.
     pub fn surroundings(seed: u64, hurried: bool) -> Noise {
-        let faults = [Fault::SlowCluster, Fault::Placement].into_iter().chain(hurried.then_some(Fault::UserTiming)).collect();
+        let faults = [Fault::SlowCluster, Fault::Placement]
+            .into_iter()
+            .chain(hurried.then_some(Fault::UserTiming))
+            .collect();
         Noise { seed, faults, jitter: 0.3, strike: 0.0, slow: 0.2 }
     }
 
@@ -65,7 +74,9 @@ struct Random {
 
 impl Chooser for Random {
     fn choose(&mut self, point: &Point<'_>) -> Option<Twist> {
-        self.draw(point).filter(|twist| twist.fault(point.stage).is_some_and(|fault| self.noise.faults.has(fault)))
+        self.draw(point).filter(|twist| {
+            twist.fault(point.stage).is_some_and(|fault| self.noise.faults.has(fault))
+        })
     }
 }
 
@@ -73,13 +84,21 @@ impl Random {
     fn draw(&mut self, point: &Point<'_>) -> Option<Twist> {
         if self.strikes < STRIKES_MAX && self.random.random_bool(self.noise.strike) {
             self.strikes += 1;
-            return menu(point.stage, self.noise.faults).choose(&mut self.random).map(|(twist, _)| twist);
+            return menu(point.stage, self.noise.faults)
+                .choose(&mut self.random)
+                .map(|(twist, _)| twist);
         }
         let jitter = self.noise.jitter;
         match point.stage {
-            Stage::Pick(count) if jitter > 0.0 => Some(self.random.random_range(0..count)).filter(|index| *index > 0).map(Twist::Pick),
-            Stage::Script if jitter > 0.0 && self.random.random_bool(0.5) => Some(Twist::Early(self.spread(6) - 1)),
-            Stage::Script if self.random.random_bool(jitter) => Some(Twist::Delay(self.spread(12).min(point.delay_left / 4))),
+            Stage::Pick(count) if jitter > 0.0 => {
+                Some(self.random.random_range(0..count)).filter(|index| *index > 0).map(Twist::Pick)
+            }
+            Stage::Script if jitter > 0.0 && self.random.random_bool(0.5) => {
+                Some(Twist::Early(self.spread(6) - 1))
+            }
+            Stage::Script if self.random.random_bool(jitter) => {
+                Some(Twist::Delay(self.spread(12).min(point.delay_left / 4)))
+            }
             _ if self.random.random_bool(jitter) => Some(Twist::Delay(self.delay(point))),
             Stage::Event | Stage::Move => self.lateness(point).map(Twist::Delay),
             _ => None,
@@ -103,6 +122,8 @@ impl Random {
         let kind = point.site.object.split('/').next();
         let lot = FxBuildHasher.hash_one((self.noise.seed, &point.site.actor, kind));
         let is_slow = ((lot >> 8) % 1000) as f64 / 1000.0 < self.noise.slow;
-        is_slow.then(|| (8 << ((lot >> 32) % 7)).min(point.delay_left / 16)).filter(|delay| *delay > 0)
+        is_slow
+            .then(|| (8 << ((lot >> 32) % 7)).min(point.delay_left / 16))
+            .filter(|delay| *delay > 0)
     }
 }

@@ -20,7 +20,10 @@ pub struct Pool {
 
 impl Pool {
     /// Jobs that are still waiting when `work` returns are not run.
-    pub fn scope<'a, T>(lanes: impl Iterator<Item = Lane<'a>>, work: impl FnOnce(&mut Pool) -> T) -> T {
+    pub fn scope<'a, T>(
+        lanes: impl Iterator<Item = Lane<'a>>,
+        work: impl FnOnce(&mut Pool) -> T,
+    ) -> T {
         let ((jobs, queue), (finish, finished)) = (mpsc::channel::<(u64, Job)>(), mpsc::channel());
         let queue = Mutex::new(queue);
         let next_job = || queue.lock().unwrap_or_else(PoisonError::into_inner).recv();

@@ -73,7 +73,11 @@ impl Results {
 
     /// Counts `broken` if its cause has been seen. True if so.
     pub(super) fn recognise(&mut self, broken: &Broken) -> bool {
-        self.found.iter_mut().find(|found| found.broken.is_like(broken)).map(|found| found.runs += 1).is_some()
+        self.found
+            .iter_mut()
+            .find(|found| found.broken.is_like(broken))
+            .map(|found| found.runs += 1)
+            .is_some()
     }
 
     /// Keeps each failure of a traced run as it is.
@@ -85,7 +89,13 @@ impl Results {
         }
     }
 
-    pub(super) fn keep(&mut self, subject: &Subject, plan: &Plan, outcome: &Outcome, broken: &Broken) {
+    pub(super) fn keep(
+        &mut self,
+        subject: &Subject,
+        plan: &Plan,
+        outcome: &Outcome,
+        broken: &Broken,
+    ) {
         self.found.push(Found {
             finding: Finding::new(subject.id(), broken, plan.exactly(outcome.departures.clone())),
             broken: broken.clone(),
@@ -96,11 +106,18 @@ impl Results {
     }
 
     pub(super) fn review(&mut self, finding: &Finding, outcome: &Outcome) {
-        let unused: Vec<Departure> = finding.departures.iter().filter(|taken| !outcome.departures.contains(taken)).cloned().collect();
-        self.reviewed.push(match outcome.broken.iter().any(|broken| broken.check == finding.check) {
-            true => Status::StillThere,
-            false if unused.is_empty() => Status::Fixed,
-            false => Status::Stale(unused),
-        });
+        let unused: Vec<Departure> = finding
+            .departures
+            .iter()
+            .filter(|taken| !outcome.departures.contains(taken))
+            .cloned()
+            .collect();
+        self.reviewed.push(
+            match outcome.broken.iter().any(|broken| broken.check == finding.check) {
+                true => Status::StillThere,
+                false if unused.is_empty() => Status::Fixed,
+                false => Status::Stale(unused),
+            },
+        );
     }
 }

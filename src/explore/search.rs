@@ -58,8 +58,13 @@ impl FromStr for Shard {
 
     /// Both 0 to N-1 and 1 to N number all the shards, since N is the same as 0.
     fn from_str(text: &str) -> Result<Shard, String> {
-        match text.split_once('/').map(|(index, count)| (index.parse::<usize>(), count.parse::<usize>())) {
-            Some((Ok(index), Ok(count))) if count > 0 && index <= count => Ok(Shard { index: index % count, count }),
+        match text
+            .split_once('/')
+            .map(|(index, count)| (index.parse::<usize>(), count.parse::<usize>()))
+        {
+            Some((Ok(index), Ok(count))) if count > 0 && index <= count => {
+                Ok(Shard { index: index % count, count })
+            }
             _ => Err("expected I/N, such as 1/4, with I from 1 to N (or from 0 to N-1)".into()),
         }
     }
@@ -91,17 +96,28 @@ impl Search {
         }
         let mut random = ChaCha8Rng::seed_from_u64(seed);
         random.set_stream(shard.index as u64);
-        let mut listed: Vec<Plan> = singles(&calm.points, faults).into_iter().map(|single| Plan::default().exactly(vec![single])).collect();
+        let mut listed: Vec<Plan> = singles(&calm.points, faults)
+            .into_iter()
+            .map(|single| Plan::default().exactly(vec![single]))
+            .collect();
         // Probes go among the likeliest singles, one to every three.
         for (index, probe) in probes.iter().enumerate() {
-            listed.insert((4 * index + 3).min(listed.len()), Plan { probe: Some(*probe), ..Plan::default() });
+            listed.insert(
+                (4 * index + 3).min(listed.len()),
+                Plan { probe: Some(*probe), ..Plan::default() },
+            );
         }
         Search::Random(Box::new(Random {
             uniform: method == Method::Uniform,
             faults,
             points: calm.points.len(),
             random,
-            listed: listed.into_iter().skip(shard.index).step_by(shard.count).collect::<Vec<_>>().into_iter(),
+            listed: listed
+                .into_iter()
+                .skip(shard.index)
+                .step_by(shard.count)
+                .collect::<Vec<_>>()
+                .into_iter(),
             probes,
             seen: calm.features.iter().copied().collect(),
             corpus: Vec::new(),
@@ -131,7 +147,8 @@ impl Random {
     fn next(&mut self) -> Plan {
         self.planned += 1;
         let (seed, faults, points) = (self.random.random(), self.faults, self.points);
-        let probe = self.probes.choose(&mut self.random).copied().filter(|_| self.random.random_bool(0.2));
+        let probe =
+            self.probes.choose(&mut self.random).copied().filter(|_| self.random.random_bool(0.2));
         if self.uniform {
             return Plan { probe, ..Plan::noisy(seed, Noise::sparse(seed, faults, points)) };
         }
@@ -142,10 +159,20 @@ impl Random {
         }
         match self.corpus.choose(&mut self.random).filter(|_| seed % 3 == 0) {
             Some(parent) => {
-                let departures = parent.departures.iter().filter(|_| self.random.random_bool(0.9)).cloned().collect();
-                Plan { noise: Some(Noise::sparse(seed, faults, points / 2)), ..parent.exactly(departures) }
+                let departures = parent
+                    .departures
+                    .iter()
+                    .filter(|_| self.random.random_bool(0.9))
+                    .cloned()
+                    .collect();
+                Plan {
+                    noise: Some(Noise::sparse(seed, faults, points / 2)),
+                    ..parent.exactly(departures)
+                }
             }
-            None => Plan { probe, ..Plan::noisy(seed, Noise::varied(&mut self.random, faults, points)) },
+            None => {
+                Plan { probe, ..Plan::noisy(seed, Noise::varied(&mut self.random, faults, points)) }
+            }
         }
     }
 
@@ -154,7 +181,11 @@ impl Random {
         self.seen.extend(&outcome.features);
         // Faults must stay few, however many generations add to them.
         let faults = outcome.faults.iter().filter(|fault| !Faults::ORDERINGS.has(**fault)).count();
-        if self.seen.len() > known && outcome.broken.is_empty() && faults <= 3 && self.corpus.len() < CORPUS_MAX {
+        if self.seen.len() > known
+            && outcome.broken.is_empty()
+            && faults <= 3
+            && self.corpus.len() < CORPUS_MAX
+        {
             self.corpus.push(plan.exactly(outcome.departures.clone()));
         }
     }

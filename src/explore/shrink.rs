@@ -5,7 +5,11 @@ use super::menu::LONG;
 use crate::choice::Twist;
 
 /// Takes a plan that names its departures. `fails` runs one, and returns the outcome if it shows the failure.
-pub fn shrink(mut best: Plan, attempts: u32, mut fails: impl FnMut(&Plan) -> Option<Outcome>) -> Plan {
+pub fn shrink(
+    mut best: Plan,
+    attempts: u32,
+    mut fails: impl FnMut(&Plan) -> Option<Outcome>,
+) -> Plan {
     let mut left = attempts;
     let mut improves = |best: &mut Plan, candidate: Plan| {
         let Some(fewer) = left.checked_sub(1) else { return false };
@@ -18,10 +22,15 @@ pub fn shrink(mut best: Plan, attempts: u32, mut fails: impl FnMut(&Plan) -> Opt
         remove_departures(&mut best, &mut improves);
         // Many short delays often add up to what one long one does.
         for index in 0..best.departures.len() {
-            let lengthened = best.departures.get(index).filter(|_| best.departures.len() > 1).and_then(|departure| match departure.twist {
-                Twist::Delay(delay) if delay < LONG => Some(with_twist(&best, index, Twist::Delay(LONG))),
-                _ => None,
-            });
+            let lengthened =
+                best.departures.get(index).filter(|_| best.departures.len() > 1).and_then(
+                    |departure| match departure.twist {
+                        Twist::Delay(delay) if delay < LONG => {
+                            Some(with_twist(&best, index, Twist::Delay(LONG)))
+                        }
+                        _ => None,
+                    },
+                );
             let mut trial = best.clone();
             if lengthened.is_some_and(|candidate| improves(&mut trial, candidate)) {
                 remove_departures(&mut trial, &mut improves);
@@ -73,26 +82,35 @@ mod tests {
     use crate::choice::{Departure, Site};
 
     fn delay(nth: u32, millis: u32) -> Departure {
-        Departure { at: Site { actor: "a".into(), action: "get".into(), object: "pods".into(), nth }, twist: Twist::Delay(millis) }
+        Departure {
+            at: Site { actor: "a".into(), action: "get".into(), object: "pods".into(), nth },
+            twist: Twist::Delay(millis),
+        }
     }
 
     fn shrunk(departures: Vec<Departure>, fails: impl Fn(&[Departure]) -> bool) -> Plan {
         shrink(Plan { entropy: 7, departures, ..Plan::default() }, 500, |plan| {
-            fails(&plan.departures).then(|| Outcome { departures: plan.departures.clone(), ..Outcome::default() })
+            fails(&plan.departures)
+                .then(|| Outcome { departures: plan.departures.clone(), ..Outcome::default() })
         })
     }
 
     #[test]
     fn only_the_departures_that_matter_remain() {
         let needed = [delay(13, 1), delay(70, 1)];
-        let plan = shrunk((0..100).map(|nth| delay(nth, 1)).collect(), |taken| needed.iter().all(|one| taken.contains(one)));
+        let plan = shrunk((0..100).map(|nth| delay(nth, 1)).collect(), |taken| {
+            needed.iter().all(|one| taken.contains(one))
+        });
         assert_eq!((plan.entropy, plan.departures), (0, needed.to_vec()));
     }
 
     #[test]
     fn short_delays_that_add_up_become_one_long_one() {
-        let total = |taken: &[Departure]| taken.iter().map(|departure| departure.twist.delay()).sum::<u32>();
-        let plan = shrunk((0..10).map(|nth| delay(nth, 100)).collect(), |taken| total(taken) >= 1000);
+        let total = |taken: &[Departure]| {
+            taken.iter().map(|departure| departure.twist.delay()).sum::<u32>()
+        };
+        let plan =
+            shrunk((0..10).map(|nth| delay(nth, 100)).collect(), |taken| total(taken) >= 1000);
         assert_eq!(plan.departures.len(), 1);
     }
 }

@@ -16,10 +16,17 @@ pub fn singles(points: &[Chance], faults: Faults) -> Vec<Departure> {
         let (seen_in, count) = alike.entry((&site.actor, &site.action, kind)).or_insert((phase, 0));
         // After the user acts again, the same step may mean something new.
         *count = if std::mem::replace(seen_in, phase) == phase { *count } else { (*count).min(1) };
-        let idle = (*stage == Stage::Write && !changed) || kind.starts_with("events") || kind == "lease";
-        let penalty = 2 * (*count + 1).ilog2() + *count / 2 + 6 * u32::from(idle) + 2 * u32::from(site.action.contains("watch"));
+        let idle =
+            (*stage == Stage::Write && !changed) || kind.starts_with("events") || kind == "lease";
+        let penalty = 2 * (*count + 1).ilog2()
+            + *count / 2
+            + 6 * u32::from(idle)
+            + 2 * u32::from(site.action.contains("watch"));
         *count += 1;
-        ranked.extend(menu(*stage, faults).map(|(twist, rank)| (rank + penalty, Departure { at: site.clone(), twist })));
+        ranked.extend(
+            menu(*stage, faults)
+                .map(|(twist, rank)| (rank + penalty, Departure { at: site.clone(), twist })),
+        );
     }
     ranked.sort_by_key(|(rank, _)| *rank);
     ranked.into_iter().map(|(_, departure)| departure).collect()

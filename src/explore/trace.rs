@@ -88,14 +88,19 @@ impl Tracer {
     pub fn see(&mut self, entry: &Entry, view: &View<'_>) {
         let (role, text, object, reconcile) = tell(entry, view);
         let unseen = match &entry.what {
-            What::Request(served) => served.unseen.iter().map(|(event, object)| format!("{} {}", view.name(object.key()), past(*event))).collect(),
+            What::Request(served) => served
+                .unseen
+                .iter()
+                .map(|(event, object)| format!("{} {}", view.name(object.key()), past(*event)))
+                .collect(),
             _ => Vec::new(),
         };
         if self.0.len() == LINES_MAX {
             self.0.pop_front();
         }
         let effects = entry.changes.iter().map(|change| effect(change, view)).collect();
-        let (step, at, actor, text) = (entry.step, entry.at, entry.actor.clone(), view.names.mask(&text));
+        let (step, at, actor, text) =
+            (entry.step, entry.at, entry.actor.clone(), view.names.mask(&text));
         self.0.push_back(Line { step, at, actor, role, text, object, effects, reconcile, unseen });
     }
 
@@ -108,25 +113,43 @@ fn tell(entry: &Entry, view: &View<'_>) -> (Role, String, Text, u32) {
     let plain = |role, text: &str| (role, text.to_owned(), Text::default(), 0);
     match &entry.what {
         What::Request(served) => tell_request(served, view),
-        What::Reply { request, lost: false } => plain(Role::Reply, &format!("gets the reply to step {request}")),
-        What::Reply { request, lost: true } => plain(Role::Reply, &format!("loses the reply to step {request}")),
+        What::Reply { request, lost: false } => {
+            plain(Role::Reply, &format!("gets the reply to step {request}"))
+        }
+        What::Reply { request, lost: true } => {
+            plain(Role::Reply, &format!("loses the reply to step {request}"))
+        }
         What::Event { event_type, kind, object, sent } => {
-            let name = object.as_ref().map_or_else(|| view.server.kind(*kind).plural.clone(), |object| view.name(object.key()));
+            let name = object.as_ref().map_or_else(
+                || view.server.kind(*kind).plural.clone(),
+                |object| view.name(object.key()),
+            );
             (Role::Event(*sent), format!("sees {name} {}", past(*event_type)), name, 0)
         }
-        What::WatchEnded(kind) => plain(Role::Reply, &format!("sees its watch of {} end", view.server.kind(*kind).plural)),
+        What::WatchEnded(kind) => {
+            plain(Role::Reply, &format!("sees its watch of {} end", view.server.kind(*kind).plural))
+        }
         What::Write => plain(Role::Cluster, ""),
         What::Script(summary) => plain(Role::Script, summary),
         What::Held(name) => plain(Role::Milestone, &format!("\"{name}\" holds")),
         What::Settled => plain(Role::Milestone, "settled"),
         What::Probe(summary) => plain(Role::Script, summary),
         What::Began => plain(Role::Milestone, "set up"),
-        What::Departure(departure, _) => (Role::Departure, departure.to_string(), departure.at.object.clone(), 0),
+        What::Departure(departure, _) => {
+            (Role::Departure, departure.to_string(), departure.at.object.clone(), 0)
+        }
         What::Started => plain(Role::Life, "starts"),
         What::Stopped => plain(Role::Life, "stops"),
         What::Exited(cause) => plain(Role::Life, &format!("exits: {cause}")),
-        What::ReconcileBegan { reconcile, object, reason } => (Role::ReconcileBegan, format!("reconciles {object} ({reason})"), Text::default(), *reconcile),
-        What::ReconcileEnded { reconcile } => (Role::ReconcileEnded, "ends the reconcile".into(), Text::default(), *reconcile),
+        What::ReconcileBegan { reconcile, object, reason } => (
+            Role::ReconcileBegan,
+            format!("reconciles {object} ({reason})"),
+            Text::default(),
+            *reconcile,
+        ),
+        What::ReconcileEnded { reconcile } => {
+            (Role::ReconcileEnded, "ends the reconcile".into(), Text::default(), *reconcile)
+        }
         What::Log { reconcile, line } => (Role::Log, line.clone(), Text::default(), *reconcile),
     }
 }
@@ -136,7 +159,9 @@ fn tell_request(served: &Served, view: &View<'_>) -> (Role, String, Text, u32) {
     let request = [served.verb.name(), &object, &served.subresource].join(" ");
     let request = request.trim_end();
     let (role, text) = match &served.refusal {
-        Some(refusal) => (Role::Refusal(refusal.code), format!("{request}: {} {refusal}", refusal.code)),
+        Some(refusal) => {
+            (Role::Refusal(refusal.code), format!("{request}: {} {refusal}", refusal.code))
+        }
         None => (if served.verb.writes() { Role::Write } else { Role::Read }, request.to_owned()),
     };
     (role, text, object, served.reconcile)
@@ -155,20 +180,40 @@ fn past(event: EventType) -> &'static str {
 fn effect(change: &Change, view: &View<'_>) -> Effect {
     let (object, mask) = (change.object(), |text: &str| view.names.mask(text));
     let name_of = |reference: &Json| {
-        let kind = view.server.kind_of(reference["apiVersion"].as_str().unwrap_or("v1"), reference["kind"].str())?;
+        let kind = view
+            .server
+            .kind_of(reference["apiVersion"].as_str().unwrap_or("v1"), reference["kind"].str())?;
         let namespace = reference["namespace"].as_str().unwrap_or(object.namespace());
-        Some(view.name(&Key::new(kind.id, if kind.namespaced { namespace } else { "" }, reference["name"].text())))
+        Some(view.name(&Key::new(
+            kind.id,
+            if kind.namespaced { namespace } else { "" },
+            reference["name"].text(),
+        )))
     };
     if object.key().kind == KindId::EVENT && change.new.is_some() {
-        let deed = Deed::Reported(object["type"] == "Warning", object["reason"].text(), mask(object["message"].str()));
-        return Effect { object: view.name(object.key()), parent: name_of(&object["involvedObject"]), deed };
+        let deed = Deed::Reported(
+            object["type"] == "Warning",
+            object["reason"].text(),
+            mask(object["message"].str()),
+        );
+        return Effect {
+            object: view.name(object.key()),
+            parent: name_of(&object["involvedObject"]),
+            deed,
+        };
     }
     let deed = match (&change.old, &change.new) {
         (None, _) => Deed::Created,
         (Some(old), None) if old.is_terminating() => Deed::Removed,
         (Some(old), Some(new)) if old.is_terminating() == new.is_terminating() => {
             let fields = changed_fields(old, new).into_iter().take(FIELDS_MAX);
-            Deed::Changed(fields.map(|field| (mask(&field.path), mask(&brief(&field.old)), mask(&brief(&field.new)))).collect())
+            Deed::Changed(
+                fields
+                    .map(|field| {
+                        (mask(&field.path), mask(&brief(&field.old)), mask(&brief(&field.new)))
+                    })
+                    .collect(),
+            )
         }
         _ => Deed::Deleted,
     };
@@ -179,11 +224,27 @@ fn effect(change: &Change, view: &View<'_>) -> Effect {
 impl Trace {
     pub fn end_state(view: &View<'_>) -> Vec<(Text, String)> {
         let shown = |object: &&Object| {
-            let incidental = matches!(object.key().kind, KindId::EVENT | KindId::LEASE | KindId::NODE | KindId::ENDPOINTS | KindId::ENDPOINT_SLICE | KindId::CUSTOM_RESOURCE_DEFINITION);
-            let automatic = matches!((object.key().kind, object.name().as_str()), (KindId::SERVICE_ACCOUNT, "default") | (KindId::CONFIG_MAP, "kube-root-ca.crt"));
+            let incidental = matches!(
+                object.key().kind,
+                KindId::EVENT
+                    | KindId::LEASE
+                    | KindId::NODE
+                    | KindId::ENDPOINTS
+                    | KindId::ENDPOINT_SLICE
+                    | KindId::CUSTOM_RESOURCE_DEFINITION
+            );
+            let automatic = matches!(
+                (object.key().kind, object.name().as_str()),
+                (KindId::SERVICE_ACCOUNT, "default") | (KindId::CONFIG_MAP, "kube-root-ca.crt")
+            );
             !incidental && !automatic && view.setup.server.get(object.key()).is_none()
         };
-        let mut end: Vec<_> = view.server.objects().filter(shown).map(|object| (view.name(object.key()), view.names.mask(&health(object)))).collect();
+        let mut end: Vec<_> = view
+            .server
+            .objects()
+            .filter(shown)
+            .map(|object| (view.name(object.key()), view.names.mask(&health(object))))
+            .collect();
         end.sort();
         end
     }
@@ -192,28 +253,63 @@ impl Trace {
 /// What `kubectl get` might show of an object, less anything arbitrary.
 fn health(object: &Object) -> String {
     let status = &object["status"];
-    let mut words: Vec<String> = object.is_terminating().then(|| "Terminating".into()).into_iter().collect();
+    let mut words: Vec<String> =
+        object.is_terminating().then(|| "Terminating".into()).into_iter().collect();
     if object.key().kind == KindId::POD {
-        let waiting = status["containerStatuses"].items().iter().filter_map(|container| container["state"]["waiting"]["reason"].as_str());
+        let waiting = status["containerStatuses"]
+            .items()
+            .iter()
+            .filter_map(|container| container["state"]["waiting"]["reason"].as_str());
         let unscheduled = status["conditions"].find("type", "PodScheduled")["reason"].as_str();
         words.push(waiting.chain(unscheduled).next().unwrap_or(status["phase"].str()).into());
-        words.push(if status["conditions"].find("type", "Ready")["status"] == "True" { "ready" } else { "not ready" }.into());
-        words.extend(object["spec"]["containers"].items().iter().map(|container| container["image"].str().into()));
+        words.push(
+            if status["conditions"].find("type", "Ready")["status"] == "True" {
+                "ready"
+            } else {
+                "not ready"
+            }
+            .into(),
+        );
+        words.extend(
+            object["spec"]["containers"]
+                .items()
+                .iter()
+                .map(|container| container["image"].str().into()),
+        );
         return words.join(", ");
     }
     let telling = |(field, value): &&(Text, Json)| {
-        let scalar = value.as_f64().is_some() || value.as_bool().is_some() || value.as_str().is_some_and(|text| !text.is_empty());
-        scalar && value.as_time().is_none() && !["Generation", "elector", "Count", "Hash"].iter().any(|noise| field.ends_with(noise))
+        let scalar = value.as_f64().is_some()
+            || value.as_bool().is_some()
+            || value.as_str().is_some_and(|text| !text.is_empty());
+        scalar
+            && value.as_time().is_none()
+            && !["Generation", "elector", "Count", "Hash"]
+                .iter()
+                .any(|noise| field.ends_with(noise))
     };
-    words.extend(status.entries().iter().filter(telling).map(|(field, value)| format!("{field}={}", brief(value).trim_matches('"'))));
-    words.extend(status["conditions"].items().iter().map(|condition| format!("{}={}", condition["type"].str(), condition["status"].str())));
+    words.extend(
+        status
+            .entries()
+            .iter()
+            .filter(telling)
+            .map(|(field, value)| format!("{field}={}", brief(value).trim_matches('"'))),
+    );
+    words.extend(
+        status["conditions"]
+            .items()
+            .iter()
+            .map(|condition| format!("{}={}", condition["type"].str(), condition["status"].str())),
+    );
     words.join(", ")
 }
 
 impl Line {
     /// The fields that it changed, in full.
     pub(super) fn detail(&self) -> String {
-        let fields = self.effects.iter().flat_map(|effect| if let Deed::Changed(fields) = &effect.deed { fields.as_slice() } else { &[] });
+        let fields = self.effects.iter().flat_map(|effect| {
+            if let Deed::Changed(fields) = &effect.deed { fields.as_slice() } else { &[] }
+        });
         fields.map(|(path, _, new)| format!(", {path} = {new}")).collect()
     }
 }

@@ -39,20 +39,32 @@ pub struct Worker {
 }
 
 impl Worker {
-    pub fn start(relaunch: &Relaunch, subject: &SubjectId, baseline: Option<&Baseline>) -> Result<Worker, String> {
-        let mut worker = Worker::spawn(relaunch).map_err(|error| format!("cannot start a process for the run: {error}"))?;
+    pub fn start(
+        relaunch: &Relaunch,
+        subject: &SubjectId,
+        baseline: Option<&Baseline>,
+    ) -> Result<Worker, String> {
+        let mut worker = Worker::spawn(relaunch)
+            .map_err(|error| format!("cannot start a process for the run: {error}"))?;
         if let Some(preface) = &relaunch.preface {
             // If it has died, the next exchange says so.
             let _ = writeln!(worker.input, "{}", preface());
         }
-        worker.ask::<Result<(), InputError>>(&(subject, baseline))?.map_err(|error| error.to_string())?;
+        worker
+            .ask::<Result<(), InputError>>(&(subject, baseline))?
+            .map_err(|error| error.to_string())?;
         Ok(worker)
     }
 
     fn spawn(relaunch: &Relaunch) -> io::Result<Worker> {
         let (output, sink) = io::pipe()?;
         let mut command = Command::new(std::env::current_exe()?);
-        command.args(&relaunch.args).env(VARIABLE, "1").stdin(Stdio::piped()).stdout(sink.try_clone()?).stderr(sink);
+        command
+            .args(&relaunch.args)
+            .env(VARIABLE, "1")
+            .stdin(Stdio::piped())
+            .stdout(sink.try_clone()?)
+            .stderr(sink);
         // Whatever loads a configuration itself, a kubectl that a controller starts too, finds no cluster.
         command.env("KUBECONFIG", "/dev/null").env_remove("KUBERNETES_SERVICE_HOST");
         // Ctrl-C is for the campaign, which then ends its workers.
@@ -72,7 +84,8 @@ impl Worker {
         let mut line = Vec::new();
         while self.output.read_until(b'\n', &mut line).is_ok_and(|read| read > 0) {
             if let Some(answer) = line.strip_prefix(MARKER) {
-                return serde_json::from_slice(answer).map_err(|error| format!("the run's process sent a garbled answer: {error}"));
+                return serde_json::from_slice(answer)
+                    .map_err(|error| format!("the run's process sent a garbled answer: {error}"));
             }
             if !line.trim_ascii().is_empty() {
                 self.tail.truncate(TAIL - 1);
@@ -80,8 +93,12 @@ impl Worker {
             }
             line.clear();
         }
-        let status = self.child.wait().map_or_else(|error| error.to_string(), |status| status.to_string());
-        Err(format!("the run's process ended ({status})\n{}", self.tail.iter().rev().cloned().collect::<String>()))
+        let status =
+            self.child.wait().map_or_else(|error| error.to_string(), |status| status.to_string());
+        Err(format!(
+            "the run's process ended ({status})\n{}",
+            self.tail.iter().rev().cloned().collect::<String>()
+        ))
     }
 }
 
@@ -126,7 +143,10 @@ pub fn serve(prepare: impl FnOnce(&SubjectId) -> Result<Subject, InputError>) ->
     impl<C: Chooser> Chooser for Noting<C> {
         fn choose(&mut self, point: &Point<'_>) -> Option<Twist> {
             let twist = self.0.choose(point)?;
-            TAKEN.lock().unwrap_or_else(PoisonError::into_inner).push(Departure { at: point.site.clone(), twist });
+            TAKEN
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .push(Departure { at: point.site.clone(), twist });
             Some(twist)
         }
     }
@@ -149,6 +169,16 @@ fn take_departures() -> Vec<Departure> {
 
 fn last_outcome(fatal: Fatal) -> Outcome {
     let check = if fatal == Fatal::Hang { check::NO_HANG } else { check::KEEPS_RUNNING };
-    let broken = Broken { check: check.into(), message: fatal.to_string(), cause: fatal.to_string(), ..Broken::default() };
-    Outcome { broken: vec![broken], fatal: true, departures: take_departures(), ..Outcome::default() }
+    let broken = Broken {
+        check: check.into(),
+        message: fatal.to_string(),
+        cause: fatal.to_string(),
+        ..Broken::default()
+    };
+    Outcome {
+        broken: vec![broken],
+        fatal: true,
+        departures: take_departures(),
+        ..Outcome::default()
+    }
 }

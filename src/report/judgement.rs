@@ -44,10 +44,26 @@ pub struct Judgement {
 }
 
 impl Judgement {
-    pub fn new(subject: SubjectId, declared: Expectation, mode: Mode, results: Results) -> Judgement {
+    pub fn new(
+        subject: SubjectId,
+        declared: Expectation,
+        mode: Mode,
+        results: Results,
+    ) -> Judgement {
         let account = super::account::account(&results);
         let (saved, checks, again) = Default::default();
-        Judgement { subject, declared, mode, results, saved, checks, seconds: 0.0, account, again, replay: None }
+        Judgement {
+            subject,
+            declared,
+            mode,
+            results,
+            saved,
+            checks,
+            seconds: 0.0,
+            account,
+            again,
+            replay: None,
+        }
     }
 
     pub fn verdict(&self) -> Verdict {
@@ -66,10 +82,14 @@ impl Judgement {
         self.results.doubt.is_none()
             && match (&self.declared, self.mode) {
                 (_, Mode::Replay) => found.is_empty(),
-                (Expectation::Passes, _) | (Expectation::FailsUnderSearch(_), Mode::Calm) => only_known,
+                (Expectation::Passes, _) | (Expectation::FailsUnderSearch(_), Mode::Calm) => {
+                    only_known
+                }
                 (Expectation::Fails(check), _) => failed(check),
                 (Expectation::FailsUnderSearch(check), Mode::Seeded) => only_known || failed(check),
-                (Expectation::FailsUnderSearch(check), Mode::Search) => self.results.first_failed.is_empty() && failed(check),
+                (Expectation::FailsUnderSearch(check), Mode::Search) => {
+                    self.results.first_failed.is_empty() && failed(check)
+                }
             }
     }
 
@@ -98,7 +118,16 @@ impl Judgement {
     /// Such as `scenarios/web.ron [large, fixed]`.
     pub fn title(&self) -> String {
         let SubjectId { scenario, case, variant } = &self.subject;
-        let tags: Vec<&str> = case.iter().chain([variant]).map(|tag| tag.as_str()).filter(|tag| !tag.is_empty()).collect();
-        if tags.is_empty() { scenario.display().to_string() } else { format!("{} [{}]", scenario.display(), tags.join(", ")) }
+        let tags: Vec<&str> = case
+            .iter()
+            .chain([variant])
+            .map(|tag| tag.as_str())
+            .filter(|tag| !tag.is_empty())
+            .collect();
+        if tags.is_empty() {
+            scenario.display().to_string()
+        } else {
+            format!("{} [{}]", scenario.display(), tags.join(", "))
+        }
     }
 }

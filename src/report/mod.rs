@@ -31,13 +31,16 @@ impl Report {
     /// The names of the checks that failed, in the order in which they first did.
     pub fn failed_checks(&self) -> Vec<&str> {
         let failed = self.0.iter().flat_map(|judgement| &judgement.results.found);
-        let names: indexmap::IndexSet<&str> = failed.map(|found| found.broken.check.as_str()).collect();
+        let names: indexmap::IndexSet<&str> =
+            failed.map(|found| found.broken.check.as_str()).collect();
         names.into_iter().collect()
     }
 
     /// The part of the report that is about one variant.
     pub fn variant(&self, name: &str) -> Report {
-        Report(self.0.iter().filter(|judgement| judgement.subject.variant == name).cloned().collect())
+        Report(
+            self.0.iter().filter(|judgement| judgement.subject.variant == name).cloned().collect(),
+        )
     }
 
     /// How many runs were made.
@@ -47,13 +50,19 @@ impl Report {
 
     /// The number of the first run that failed, from 1.
     pub fn runs_to_first_failure(&self) -> Option<u64> {
-        self.0.iter().flat_map(|judgement| &judgement.results.found).map(|found| found.first_run).min()
+        self.0
+            .iter()
+            .flat_map(|judgement| &judgement.results.found)
+            .map(|found| found.first_run)
+            .min()
     }
 
     /// For each finding, the ways in which its run left the calm one.
     pub fn departures(&self) -> Vec<Vec<String>> {
         let found = self.0.iter().flat_map(|judgement| &judgement.results.found);
-        found.map(|found| found.finding.departures.iter().map(ToString::to_string).collect()).collect()
+        found
+            .map(|found| found.finding.departures.iter().map(ToString::to_string).collect())
+            .collect()
     }
 
     /// A hash of all traces. It is the same whenever the same runs are made with the same build.
@@ -74,7 +83,9 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.iter().try_for_each(|judgement| anstream::adapter::strip_str(&judgement.to_terminal(Detail::All)).fmt(formatter))
+        self.0.iter().try_for_each(|judgement| {
+            anstream::adapter::strip_str(&judgement.to_terminal(Detail::All)).fmt(formatter)
+        })
     }
 }
 

@@ -26,17 +26,25 @@ impl<'a> Story<'a> {
         let lines = &trace.lines[..trace.lines.partition_point(|line| line.step <= broken.step)];
         let related = related(lines, broken);
         let concerns = |name: &str| related.is_empty() || related.contains(name);
-        let reports = lines.iter().flat_map(|line| &line.effects).filter_map(|effect| match (&effect.deed, &effect.parent) {
-            (Deed::Reported(true, reason, message), Some(about)) => Some((concerns(about), format!("{about}: {reason}: {message}"))),
-            _ => None,
+        let reports = lines.iter().flat_map(|line| &line.effects).filter_map(|effect| {
+            match (&effect.deed, &effect.parent) {
+                (Deed::Reported(true, reason, message), Some(about)) => {
+                    Some((concerns(about), format!("{about}: {reason}: {message}")))
+                }
+                _ => None,
+            }
         });
         let (near, far): (Vec<_>, Vec<_>) = reports.partition(|(near, _)| *near);
         let is_over = trace.lines.last().is_none_or(|last| last.step <= broken.step);
-        let states = trace.end.iter().filter(|(object, health)| is_over && related.contains(object.as_str()) && !health.is_empty());
+        let states = trace.end.iter().filter(|(object, health)| {
+            is_over && related.contains(object.as_str()) && !health.is_empty()
+        });
         Story {
             steps: steps(lines, &concerns),
             warnings: latest(far.into_iter().chain(near).map(|(_, warning)| warning)),
-            logs: latest(lines.iter().filter(|line| line.role == Role::Log).map(|line| line.text.as_str())),
+            logs: latest(
+                lines.iter().filter(|line| line.role == Role::Log).map(|line| line.text.as_str()),
+            ),
             states: states.map(|(object, health)| format!("{object}: {health}")).collect(),
         }
     }
@@ -46,7 +54,9 @@ impl<'a> Story<'a> {
 fn related<'a>(lines: &'a [Line], broken: &'a Broken) -> BTreeSet<&'a str> {
     let mut related: BTreeSet<&str> = broken.objects.iter().map(|object| object.as_str()).collect();
     for Effect { object, parent, deed } in lines.iter().flat_map(|line| &line.effects) {
-        if !matches!(deed, Deed::Reported(..)) && parent.as_deref().is_some_and(|parent| related.contains(parent)) {
+        if !matches!(deed, Deed::Reported(..))
+            && parent.as_deref().is_some_and(|parent| related.contains(parent))
+        {
             related.insert(object);
         }
     }
@@ -74,24 +84,41 @@ fn steps<'a>(lines: &'a [Line], concerns: &dyn Fn(&str) -> bool) -> Vec<(&'a Lin
             told.entry(key).or_insert((line, 0)).1 += 1;
         }
     }
-    let times = |text: String, count: usize| if count > 1 { format!("{text} ({count} times)") } else { text };
+    let times = |text: String, count: usize| {
+        if count > 1 { format!("{text} ({count} times)") } else { text }
+    };
     told.into_iter().rev().map(|((_, text), (line, count))| (line, times(text, count))).collect()
 }
 
 fn tell(line: &Line, concerns: &dyn Fn(&str) -> bool) -> Option<String> {
-    let effect = line.effects.iter().find(|effect| !matches!(effect.deed, Deed::Reported(..)) && concerns(&effect.object));
-    let unseen = if line.unseen.is_empty() { String::new() } else { format!(" [had not yet seen: {}]", line.unseen.join(", ")) };
+    let effect = line
+        .effects
+        .iter()
+        .find(|effect| !matches!(effect.deed, Deed::Reported(..)) && concerns(&effect.object));
+    let unseen = if line.unseen.is_empty() {
+        String::new()
+    } else {
+        format!(" [had not yet seen: {}]", line.unseen.join(", "))
+    };
     match (line.role, effect) {
-        (Role::Script, Some(Effect { deed: Deed::Changed(fields), .. })) => Some(format!("{}: {}", line.text, changes(fields))),
+        (Role::Script, Some(Effect { deed: Deed::Changed(fields), .. })) => {
+            Some(format!("{}: {}", line.text, changes(fields)))
+        }
         (Role::Script, _) => Some(line.text.clone()),
         (Role::Life, _) if line.step > 0 => Some(line.text.clone()),
-        (Role::Departure, _) => Some(line.text.strip_prefix(line.actor.as_str())?.trim_start().to_owned()),
+        (Role::Departure, _) => {
+            Some(line.text.strip_prefix(line.actor.as_str())?.trim_start().to_owned())
+        }
         // A refusal may be the whole cause, whichever object it is about.
-        (Role::Refusal(code), _) if code != 409 || concerns(&line.object) => Some(format!("{}{unseen}", line.text)),
+        (Role::Refusal(code), _) if code != 409 || concerns(&line.object) => {
+            Some(format!("{}{unseen}", line.text))
+        }
         (Role::Write | Role::Cluster, Some(Effect { object, deed, .. })) => Some(match deed {
             Deed::Created => format!("creates {object}{unseen}"),
             Deed::Deleted => format!("deletes {object}{unseen}"),
-            Deed::Changed(fields) if !fields.is_empty() => format!("changes {object}: {}{unseen}", changes(fields)),
+            Deed::Changed(fields) if !fields.is_empty() => {
+                format!("changes {object}: {}{unseen}", changes(fields))
+            }
             Deed::Changed(_) => format!("touches {object}"),
             Deed::Removed | Deed::Reported(..) => format!("removes {object}"),
         }),
@@ -101,8 +128,18 @@ fn tell(line: &Line, concerns: &dyn Fn(&str) -> bool) -> Option<String> {
 
 fn changes(fields: &[(String, String, String)]) -> String {
     let mut telling: Vec<_> = fields.iter().collect();
-    telling.sort_by_key(|(path, ..)| ["Time", "At", "Generation", "ID"].iter().any(|noise| path.ends_with(noise)));
-    let shown: Vec<String> = telling.iter().take(FIELDS).map(|(path, old, new)| format!("{path} {old} -> {new}")).collect();
-    let more = if fields.len() > FIELDS { format!(", and {} more", fields.len() - FIELDS) } else { String::new() };
+    telling.sort_by_key(|(path, ..)| {
+        ["Time", "At", "Generation", "ID"].iter().any(|noise| path.ends_with(noise))
+    });
+    let shown: Vec<String> = telling
+        .iter()
+        .take(FIELDS)
+        .map(|(path, old, new)| format!("{path} {old} -> {new}"))
+        .collect();
+    let more = if fields.len() > FIELDS {
+        format!(", and {} more", fields.len() - FIELDS)
+    } else {
+        String::new()
+    };
     shown.join(", ") + &more
 }

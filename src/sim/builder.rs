@@ -3,10 +3,10 @@
 use std::future::Future;
 use std::path::{Path, PathBuf};
 
+use super::Live;
 use super::relaunch::{self, Answer};
 use super::session::{Session, Task};
 use super::suite::{Selection, Suite, place_of};
-use super::Live;
 use crate::check::{Holds, Request, State};
 use crate::choice::Faults;
 use crate::driver::rust::{Context, Exit};
@@ -57,7 +57,17 @@ impl Sim {
     pub fn from_file(path: impl AsRef<Path>) -> Sim {
         let (suite, selection, effort) = Default::default();
         let path = path.as_ref().to_owned();
-        Sim { suite, path, text: None, selection, seed: None, faults: None, effort, isolated: false, findings: None }
+        Sim {
+            suite,
+            path,
+            text: None,
+            selection,
+            seed: None,
+            faults: None,
+            effort,
+            isolated: false,
+            findings: None,
+        }
     }
 
     /// A scenario given as text. The paths in it are relative to the working folder.
@@ -72,7 +82,11 @@ impl Sim {
     }
 
     /// As [`Suite::controller`]. If the scenario names no controllers, all that are registered run.
-    pub fn controller<F>(self, name: &str, main: impl Fn(Context) -> F + Send + Sync + 'static) -> Sim
+    pub fn controller<F>(
+        self,
+        name: &str,
+        main: impl Fn(Context) -> F + Send + Sync + 'static,
+    ) -> Sim
     where
         F: Future<Output: Exit> + 'static,
     {
@@ -85,12 +99,20 @@ impl Sim {
     }
 
     /// As [`Suite::always`].
-    pub fn always<H: Holds>(self, name: &str, holds: impl Fn(&State<'_>) -> H + Send + Sync + 'static) -> Sim {
+    pub fn always<H: Holds>(
+        self,
+        name: &str,
+        holds: impl Fn(&State<'_>) -> H + Send + Sync + 'static,
+    ) -> Sim {
         Sim { suite: self.suite.always(name, holds), ..self }
     }
 
     /// As [`Suite::requests`].
-    pub fn requests<H: Holds>(self, name: &str, holds: impl Fn(&Request<'_>, &State<'_>) -> H + Send + Sync + 'static) -> Sim {
+    pub fn requests<H: Holds>(
+        self,
+        name: &str,
+        holds: impl Fn(&Request<'_>, &State<'_>) -> H + Send + Sync + 'static,
+    ) -> Sim {
         Sim { suite: self.suite.requests(name, holds), ..self }
     }
 
@@ -171,9 +193,17 @@ impl Sim {
 
     /// As [`fuzz`](Sim::fuzz). The error is a mistake in the scenario.
     pub fn try_fuzz(&self, runs: u64) -> Result<Report, InputError> {
-        let faults = self.faults.as_ref().map(|names| names.iter().try_fold(Faults::ORDERINGS, |faults, name| faults.with(name)));
+        let faults = self.faults.as_ref().map(|names| {
+            names.iter().try_fold(Faults::ORDERINGS, |faults, name| faults.with(name))
+        });
         let faults = faults.transpose().map_err(|cause| place_of(&self.path).error(cause))?;
-        self.perform(&self.selection, &Task::Fuzz(Effort { runs, seed: self.seed.unwrap_or_default(), ..self.effort.clone() }, faults))
+        self.perform(
+            &self.selection,
+            &Task::Fuzz(
+                Effort { runs, seed: self.seed.unwrap_or_default(), ..self.effort.clone() },
+                faults,
+            ),
+        )
     }
 
     /// Runs a saved finding of this scenario again, and panics while it still fails.
@@ -186,7 +216,10 @@ impl Sim {
     pub fn try_replay(&self, finding: impl AsRef<Path>) -> Result<Report, InputError> {
         let finding = Finding::load(finding.as_ref())?;
         let variant = self.selection.variant.clone().unwrap_or_else(|| finding.variant.clone());
-        self.perform(&Selection { case: finding.case.clone(), variant: Some(variant) }, &Task::Replay(Box::new(finding)))
+        self.perform(
+            &Selection { case: finding.case.clone(), variant: Some(variant) },
+            &Task::Replay(Box::new(finding)),
+        )
     }
 
     /// Plays the scenario's steps, and then hands the cluster to `script`. When that returns, the
@@ -207,7 +240,10 @@ impl Sim {
     }
 
     /// As [`drive`](Sim::drive). When a check ends the run, `script` is left where it stands.
-    pub fn try_drive(&self, script: impl FnOnce(&mut Live<'_, '_>) + Send) -> Result<Report, InputError> {
+    pub fn try_drive(
+        &self,
+        script: impl FnOnce(&mut Live<'_, '_>) + Send,
+    ) -> Result<Report, InputError> {
         let subjects = self.subjects(&self.selection)?;
         let mut judgement = super::live::drive(&subjects[0], self.seed, script)?;
         judgement.again = relaunch::command();
@@ -215,7 +251,10 @@ impl Sim {
     }
 
     fn scenarios(&self) -> Result<Vec<Scenario>, InputError> {
-        let mut scenarios = self.text.as_ref().map_or_else(|| Scenario::load(&self.path), |text| Scenario::parse(text, &self.path))?;
+        let mut scenarios = self
+            .text
+            .as_ref()
+            .map_or_else(|| Scenario::load(&self.path), |text| Scenario::parse(text, &self.path))?;
         scenarios.iter_mut().for_each(|scenario| self.suite.attach_all(scenario));
         Ok(scenarios)
     }
@@ -227,7 +266,8 @@ impl Sim {
     fn perform(&self, selection: &Selection, task: &Task) -> Answer {
         let serve = || worker::serve(|id| self.suite.subject_among(&self.scenarios()?, id));
         relaunch::call(serve, |relaunch, isolation| {
-            let mut session = Session::new(relaunch, if self.isolated { Isolation::Process } else { isolation });
+            let mut session =
+                Session::new(relaunch, if self.isolated { Isolation::Process } else { isolation });
             session.findings = self.findings.clone().unwrap_or(session.findings);
             let mut judgements = Vec::new();
             for subject in self.subjects(selection)? {

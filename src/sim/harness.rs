@@ -28,9 +28,15 @@ impl Suite {
         self.serve_if_worker();
         let (suite, folder) = (Arc::new(self), folder.as_ref());
         let session = Session::new(Relaunch::default(), Isolation::Worker);
-        let scenarios = Scenario::find(folder).map(|files| files.iter().flat_map(|file| scenario_tests(&suite, &session, folder, file)).collect());
-        let findings = Finding::load_all(&session.findings).map(|all| all.into_iter().map(|finding| finding_test(&suite, &session, finding)).collect());
-        let tests = [("scenarios", scenarios), ("findings", findings)].into_iter().flat_map(|(name, tests)| tests.unwrap_or_else(|error| broken(name, error)));
+        let scenarios = Scenario::find(folder).map(|files| {
+            files.iter().flat_map(|file| scenario_tests(&suite, &session, folder, file)).collect()
+        });
+        let findings = Finding::load_all(&session.findings).map(|all| {
+            all.into_iter().map(|finding| finding_test(&suite, &session, finding)).collect()
+        });
+        let tests = [("scenarios", scenarios), ("findings", findings)]
+            .into_iter()
+            .flat_map(|(name, tests)| tests.unwrap_or_else(|error| broken(name, error)));
         libtest_mimic::run(&Arguments::from_args(), tests.collect()).exit_code()
     }
 }
@@ -49,15 +55,20 @@ fn scenario_tests(suite: &Arc<Suite>, session: &Session, folder: &Path, file: &P
     };
     let mut tests = Vec::new();
     for scenario in scenarios.into_iter().map(Arc::new) {
-        let variants: Vec<_> = scenario.variants.iter().map(|variant| Some(variant.name.clone())).collect();
+        let variants: Vec<_> =
+            scenario.variants.iter().map(|variant| Some(variant.name.clone())).collect();
         for variant in if variants.is_empty() { vec![None] } else { variants } {
             let tags = scenario.case.iter().chain(&variant).map(ToString::to_string);
             let name: Vec<String> = path.iter().cloned().chain(tags).collect();
-            let (suite, session, scenario, folders) = (suite.clone(), session.clone(), scenario.clone(), path.len() - 1);
+            let (suite, session, scenario, folders) =
+                (suite.clone(), session.clone(), scenario.clone(), path.len() - 1);
             tests.push(Trial::test(name.join("::"), move || {
-                let subjects = suite.select(std::slice::from_ref(&*scenario), &Selection { case: None, variant })?;
+                let subjects = suite
+                    .select(std::slice::from_ref(&*scenario), &Selection { case: None, variant })?;
                 let account = judge(&session, &subjects[0], &name.join("::"))?;
-                let root = PathBuf::from_iter(std::iter::once("snapshots").chain(name[..folders].iter().map(String::as_str)));
+                let root = PathBuf::from_iter(
+                    std::iter::once("snapshots").chain(name[..folders].iter().map(String::as_str)),
+                );
                 assert_snapshot(&std::path::absolute(root)?, &name[folders..].join("."), &account);
                 Ok(())
             }));
@@ -68,14 +79,18 @@ fn scenario_tests(suite: &Arc<Suite>, session: &Session, folder: &Path, file: &P
 
 /// Returns the account for the snapshot.
 fn judge(session: &Session, subject: &Subject, name: &str) -> Result<String, Failed> {
-    let search = |runs, until| Task::Fuzz(Effort { runs, until, jobs: 1, ..Effort::default() }, None);
+    let search =
+        |runs, until| Task::Fuzz(Effort { runs, until, jobs: 1, ..Effort::default() }, None);
     let mut account = insist(session.judge(subject, &Task::Run(None), &|_| {})?, name)?.account;
     let task = match (declared(subject), std::env::var(RUNS_VARIABLE)) {
         (Expectation::FailsUnderSearch(check), _) => {
             account += &format!("Under search, fails \"{check}\".\n");
             search(RUNS_TO_FIND, Some(check))
         }
-        (Expectation::Passes, Ok(runs)) => search(runs.parse().map_err(|_| format!("{RUNS_VARIABLE} must be a number, not `{runs}`"))?, None),
+        (Expectation::Passes, Ok(runs)) => search(
+            runs.parse().map_err(|_| format!("{RUNS_VARIABLE} must be a number, not `{runs}`"))?,
+            None,
+        ),
         _ => return Ok(account),
     };
     let mut judgement = session.judge(subject, &task, &|_| {})?;
@@ -86,13 +101,23 @@ fn judge(session: &Session, subject: &Subject, name: &str) -> Result<String, Fai
 }
 
 fn finding_test(suite: &Arc<Suite>, session: &Session, finding: Finding) -> Trial {
-    let file = finding.file.as_deref().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
+    let file =
+        finding.file.as_deref().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
     let name = format!("findings::{}", file.trim_end_matches(".finding.ron"));
     let (suite, session) = (suite.clone(), session.clone());
     Trial::test(name.clone(), move || {
-        let judgement = session.judge(&suite.subject(&finding.subject())?, &Task::Replay(Box::new(finding)), &|_| {})?;
-        let all_accounted_for = judgement.results.found.iter().all(|found| !judgement.is_surprise(found));
-        if all_accounted_for && judgement.results.doubt.is_none() { Ok(()) } else { insist(judgement, &name).map(drop) }
+        let judgement = session.judge(
+            &suite.subject(&finding.subject())?,
+            &Task::Replay(Box::new(finding)),
+            &|_| {},
+        )?;
+        let all_accounted_for =
+            judgement.results.found.iter().all(|found| !judgement.is_surprise(found));
+        if all_accounted_for && judgement.results.doubt.is_none() {
+            Ok(())
+        } else {
+            insist(judgement, &name).map(drop)
+        }
     })
 }
 
@@ -100,7 +125,9 @@ fn insist(judgement: Judgement, name: &str) -> Result<Judgement, Failed> {
     if judgement.is_expected() {
         return Ok(judgement);
     }
-    let runs = std::env::var(RUNS_VARIABLE).map(|runs| format!("{RUNS_VARIABLE}={} ", quoted(&runs))).unwrap_or_default();
+    let runs = std::env::var(RUNS_VARIABLE)
+        .map(|runs| format!("{RUNS_VARIABLE}={} ", quoted(&runs)))
+        .unwrap_or_default();
     let again = format!("{runs}cargo test -- --exact {}", quoted(name));
     Err(Report(vec![Judgement { again, ..judgement }]).into())
 }

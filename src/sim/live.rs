@@ -36,7 +36,9 @@ impl Live<'_, '_> {
     /// Takes any step on objects, pods or nodes, written as in a scenario: `Drain("node-1")`.
     pub fn perform(&mut self, step: &str) {
         let text = format!("Scenario(steps: [{step}])");
-        let scenarios = unless_halted(crate::aside::aside(|| Scenario::parse(&text, Path::new("<step>"))).map_err(Halt::from));
+        let scenarios = unless_halted(
+            crate::aside::aside(|| Scenario::parse(&text, Path::new("<step>"))).map_err(Halt::from),
+        );
         for step in scenarios.iter().flat_map(|scenario| &scenario.steps) {
             unless_halted(self.0.perform(step));
         }
@@ -64,7 +66,11 @@ impl Live<'_, '_> {
 
     fn control(&mut self, verb: &str, controller: &str, kind: StepKind) {
         let place = Place { file: "<step>".into(), ..Place::default() };
-        unless_halted(self.0.perform(&Step { kind, summary: format!("{verb} {controller}").into(), place }));
+        unless_halted(self.0.perform(&Step {
+            kind,
+            summary: format!("{verb} {controller}").into(),
+            place,
+        }));
     }
 
     /// Takes one step: a request, a reply, a watch event or a move of the cluster. False if the
@@ -75,7 +81,11 @@ impl Live<'_, '_> {
 
     /// Runs for this much virtual time.
     pub fn wait(&mut self, duration: Duration) {
-        unless_halted(self.0.perform(&Step { kind: StepKind::Wait(duration), summary: format!("wait {duration:?}").into(), place: Place::default() }));
+        unless_halted(self.0.perform(&Step {
+            kind: StepKind::Wait(duration),
+            summary: format!("wait {duration:?}").into(),
+            place: Place::default(),
+        }));
     }
 
     /// Runs until stored state has stayed the same for the quiet window.
@@ -89,7 +99,9 @@ impl Live<'_, '_> {
     /// If it is not by the scenario's horizon.
     #[track_caller]
     pub fn run_until(&mut self, mut holds: impl FnMut(&State<'_>) -> bool) {
-        let held = unless_halted(self.0.until(self.0.horizon(), |scope| Ok(holds(&State::new(scope.server)))));
+        let held = unless_halted(
+            self.0.until(self.0.horizon(), |scope| Ok(holds(&State::new(scope.server)))),
+        );
         assert!(held, "the condition of `run_until` did not hold by the horizon");
     }
 
@@ -116,16 +128,28 @@ fn unless_halted<T>(result: Result<T, Halt>) -> T {
     result.unwrap_or_else(|halt| panic::resume_unwind(Box::new(halt)))
 }
 
-pub(super) fn drive(subject: &Subject, seed: Option<u64>, script: impl FnOnce(&mut Live<'_, '_>) + Send) -> Result<Judgement, InputError> {
-    let job = Job { plan: seed.map(Plan::ordered_by).unwrap_or_default(), trace: true, ..Job::default() };
+pub(super) fn drive(
+    subject: &Subject,
+    seed: Option<u64>,
+    script: impl FnOnce(&mut Live<'_, '_>) + Send,
+) -> Result<Judgement, InputError> {
+    let job =
+        Job { plan: seed.map(Plan::ordered_by).unwrap_or_default(), trace: true, ..Job::default() };
     let outcome = subject.drive(&job, None, &mut job.plan.chooser(), |run| {
         run.set_up()?;
         subject.setup.scenario.steps.iter().try_for_each(|step| run.perform(step))?;
         match panic::catch_unwind(AssertUnwindSafe(|| script(&mut Live(run)))) {
             Ok(()) => run.wind_down(),
-            Err(payload) => Err(payload.downcast().map_or_else(|panic| panic::resume_unwind(panic), |halt| *halt)),
+            Err(payload) => Err(payload
+                .downcast()
+                .map_or_else(|panic| panic::resume_unwind(panic), |halt| *halt)),
         }
     });
     let mode = if seed.is_some() { Mode::Seeded } else { Mode::Calm };
-    Ok(Judgement::new(subject.id(), declared(subject), mode, Results::of_one(subject, &job.plan, outcome)?))
+    Ok(Judgement::new(
+        subject.id(),
+        declared(subject),
+        mode,
+        Results::of_one(subject, &job.plan, outcome)?,
+    ))
 }

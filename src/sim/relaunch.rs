@@ -35,9 +35,13 @@ pub fn command() -> String {
 }
 
 /// Makes one of a test's calls. In a worker, `serve` stands in for the call that it was started for.
-pub fn call(serve: impl FnOnce() -> Answer, work: impl FnOnce(Relaunch, Isolation) -> Answer) -> Answer {
+pub fn call(
+    serve: impl FnOnce() -> Answer,
+    work: impl FnOnce(Relaunch, Isolation) -> Answer,
+) -> Answer {
     if worker::is_worker() {
-        let earlier = ANSWERS.with_borrow_mut(|answers| answers.get_or_insert_with(worker::receive).pop_front());
+        let earlier = ANSWERS
+            .with_borrow_mut(|answers| answers.get_or_insert_with(worker::receive).pop_front());
         return earlier.map_or_else(serve, Arc::unwrap_or_clone);
     }
     fatal::on_fatal(start_over);
@@ -48,7 +52,8 @@ pub fn call(serve: impl FnOnce() -> Answer, work: impl FnOnce(Relaunch, Isolatio
     let earlier = Arc::new(ANSWERS.take().unwrap_or_default());
     let shared = earlier.clone();
     let preface = Arc::new(move || serde_json::to_string(&shared).expect("reports are plain data"));
-    let isolation = if std::env::var_os(VARIABLE).is_some() { Isolation::Worker } else { Isolation::Thread };
+    let isolation =
+        if std::env::var_os(VARIABLE).is_some() { Isolation::Worker } else { Isolation::Thread };
     let answer = work(Relaunch { args, preface: Some(preface) }, isolation);
     let mut answers = Arc::unwrap_or_clone(earlier);
     answers.push_back(Arc::new(answer.clone()));
@@ -61,7 +66,13 @@ fn start_over(fatal: Fatal) {
     #[cfg(unix)]
     if let (Ok(binary), None) = (std::env::current_exe(), std::env::var_os(VARIABLE)) {
         use std::os::unix::process::CommandExt;
-        let _ = writeln!(std::io::stderr(), "\n{fatal}. Starting over with {VARIABLE}=1, to run it in processes of its own.");
-        let _ = std::process::Command::new(binary).args(std::env::args_os().skip(1)).env(VARIABLE, "1").exec();
+        let _ = writeln!(
+            std::io::stderr(),
+            "\n{fatal}. Starting over with {VARIABLE}=1, to run it in processes of its own."
+        );
+        let _ = std::process::Command::new(binary)
+            .args(std::env::args_os().skip(1))
+            .env(VARIABLE, "1")
+            .exec();
     }
 }

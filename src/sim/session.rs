@@ -1,8 +1,8 @@
 //! Taking one scenario and variant from a request to a judgement. Every way in comes through here.
 
 use std::path::PathBuf;
-use std::sync::atomic::AtomicBool;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use super::suite::place_of;
@@ -36,13 +36,22 @@ impl Session {
         Session { relaunch, isolation, findings: "findings".into(), interrupted: Arc::default() }
     }
 
-    pub fn judge(&self, subject: &Subject, task: &Task, progress: &(dyn Fn(Progress) + Sync)) -> Result<Judgement, InputError> {
+    pub fn judge(
+        &self,
+        subject: &Subject,
+        task: &Task,
+        progress: &(dyn Fn(Progress) + Sync),
+    ) -> Result<Judgement, InputError> {
         let began = Instant::now();
         let (relaunch, interrupted) = (&self.relaunch, &*self.interrupted);
-        let campaign = Campaign { subject, relaunch, isolation: self.isolation, progress, interrupted };
+        let campaign =
+            Campaign { subject, relaunch, isolation: self.isolation, progress, interrupted };
         let mut saved = match task {
             Task::Replay(finding) => vec![(**finding).clone()],
-            _ => Finding::load_all(&self.findings)?.into_iter().filter(|finding| finding.is_of(&subject.id())).collect(),
+            _ => Finding::load_all(&self.findings)?
+                .into_iter()
+                .filter(|finding| finding.is_of(&subject.id()))
+                .collect(),
         };
         let (mode, mut results) = match task {
             Task::Run(None) => (Mode::Calm, campaign.once(&Plan::default())?),
@@ -54,25 +63,41 @@ impl Session {
             }
         };
         for found in &mut results.found {
-            if let Some(same) = saved.iter().find(|saved| (&saved.check, &saved.cause) == (&found.finding.check, &found.finding.cause)) {
+            if let Some(same) = saved.iter().find(|saved| {
+                (&saved.check, &saved.cause) == (&found.finding.check, &found.finding.cause)
+            }) {
                 found.finding.known.clone_from(&same.known);
                 // A file that still shows the failure stays as it is, with whatever was added to it.
-                found.finding.file = same.file.clone().filter(|_| same.departures == found.finding.departures);
+                found.finding.file =
+                    same.file.clone().filter(|_| same.departures == found.finding.departures);
             }
         }
         saved.truncate(results.reviewed.len());
         let judgement = Judgement::new(subject.id(), declared(subject), mode, results);
-        Ok(Judgement { saved, checks: check::names_in_use(&subject.setup, &subject.invariants, mode == Mode::Search), seconds: began.elapsed().as_secs_f64(), ..judgement })
+        Ok(Judgement {
+            saved,
+            checks: check::names_in_use(&subject.setup, &subject.invariants, mode == Mode::Search),
+            seconds: began.elapsed().as_secs_f64(),
+            ..judgement
+        })
     }
 
     /// Saves the findings that have no file yet.
     pub fn save(&self, judgement: &mut Judgement) -> Result<(), InputError> {
-        let unsaved = judgement.results.found.iter_mut().filter(|found| found.finding.file.is_none());
-        unsaved.into_iter().try_for_each(|found| found.finding.save(&self.findings)).map_err(|error| place_of(&self.findings).error(format!("cannot save a finding: {error}")))
+        let unsaved =
+            judgement.results.found.iter_mut().filter(|found| found.finding.file.is_none());
+        unsaved.into_iter().try_for_each(|found| found.finding.save(&self.findings)).map_err(
+            |error| place_of(&self.findings).error(format!("cannot save a finding: {error}")),
+        )
     }
 }
 
 pub fn declared(subject: &Subject) -> Expectation {
-    let variant = subject.setup.scenario.variants.iter().find(|variant| variant.name == subject.setup.variant);
+    let variant = subject
+        .setup
+        .scenario
+        .variants
+        .iter()
+        .find(|variant| variant.name == subject.setup.variant);
     variant.map_or(Expectation::Passes, |variant| variant.expectation.clone())
 }

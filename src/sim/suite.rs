@@ -53,12 +53,20 @@ impl Suite {
 
     /// Registers what `Rust("name")` runs. `main` is called each time that the controller starts.
     #[must_use]
-    pub fn controller<F>(mut self, name: &str, main: impl Fn(Context) -> F + Send + Sync + 'static) -> Suite
+    pub fn controller<F>(
+        mut self,
+        name: &str,
+        main: impl Fn(Context) -> F + Send + Sync + 'static,
+    ) -> Suite
     where
         F: Future<Output: Exit> + 'static,
     {
         self.controllers.retain(|known| known.name != name);
-        self.controllers.push(Registered { name: name.into(), launcher: Arc::new(RustController::new(main)), variants: Vec::new() });
+        self.controllers.push(Registered {
+            name: name.into(),
+            launcher: Arc::new(RustController::new(main)),
+            variants: Vec::new(),
+        });
         self
     }
 
@@ -76,21 +84,36 @@ impl Suite {
     /// controller, they are installed only where that one runs.
     #[must_use]
     pub fn crds(mut self, manifests: impl Into<String>) -> Suite {
-        self.manifests.push((self.controllers.last().map(|controller| controller.name.clone()), manifests.into()));
+        self.manifests.push((
+            self.controllers.last().map(|controller| controller.name.clone()),
+            manifests.into(),
+        ));
         self
     }
 
     /// Adds an invariant that must hold in every state of every scenario.
     #[must_use]
-    pub fn always<H: Holds>(mut self, name: &str, holds: impl Fn(&State<'_>) -> H + Send + Sync + 'static) -> Suite {
-        self.invariants.push(Invariant::Always(name.into(), Arc::new(move |state| holds(state).broken())));
+    pub fn always<H: Holds>(
+        mut self,
+        name: &str,
+        holds: impl Fn(&State<'_>) -> H + Send + Sync + 'static,
+    ) -> Suite {
+        self.invariants
+            .push(Invariant::Always(name.into(), Arc::new(move |state| holds(state).broken())));
         self
     }
 
     /// Adds an invariant that must hold for every request, with the state just after it.
     #[must_use]
-    pub fn requests<H: Holds>(mut self, name: &str, holds: impl Fn(&Request<'_>, &State<'_>) -> H + Send + Sync + 'static) -> Suite {
-        self.invariants.push(Invariant::Requests(name.into(), Arc::new(move |request, state| holds(request, state).broken())));
+    pub fn requests<H: Holds>(
+        mut self,
+        name: &str,
+        holds: impl Fn(&Request<'_>, &State<'_>) -> H + Send + Sync + 'static,
+    ) -> Suite {
+        self.invariants.push(Invariant::Requests(
+            name.into(),
+            Arc::new(move |request, state| holds(request, state).broken()),
+        ));
         self
     }
 
@@ -108,7 +131,11 @@ impl Suite {
     }
 
     /// The selected cases and variants of all scenarios at or below `paths`.
-    pub(crate) fn load(&self, paths: &[PathBuf], selection: &Selection) -> Result<Vec<Subject>, InputError> {
+    pub(crate) fn load(
+        &self,
+        paths: &[PathBuf],
+        selection: &Selection,
+    ) -> Result<Vec<Subject>, InputError> {
         let mut scenarios = Vec::new();
         for path in paths {
             for file in Scenario::find(path)? {
@@ -116,71 +143,128 @@ impl Suite {
             }
         }
         if scenarios.is_empty() {
-            return Err(place_of(paths.first().map_or(Path::new("."), PathBuf::as_path)).error("there is no scenario here"));
+            return Err(place_of(paths.first().map_or(Path::new("."), PathBuf::as_path))
+                .error("there is no scenario here"));
         }
         self.select(&scenarios, selection)
     }
 
-    pub(super) fn select(&self, scenarios: &[Scenario], selection: &Selection) -> Result<Vec<Subject>, InputError> {
+    pub(super) fn select(
+        &self,
+        scenarios: &[Scenario],
+        selection: &Selection,
+    ) -> Result<Vec<Subject>, InputError> {
         let mut subjects = Vec::new();
         let mut passed_over = None;
         for scenario in scenarios {
             match self.variants_of(scenario, selection)? {
                 Ok(variants) => subjects.extend(self.prepare(scenario, variants)?),
-                Err(cause) => drop(passed_over.get_or_insert(place_of(&scenario.path).error(cause))),
+                Err(cause) => {
+                    drop(passed_over.get_or_insert(place_of(&scenario.path).error(cause)))
+                }
             }
         }
         passed_over.filter(|_| subjects.is_empty()).map_or(Ok(subjects), Err)
     }
 
     /// The variants to run, or why the selection does not fit this scenario.
-    fn variants_of(&self, scenario: &Scenario, selection: &Selection) -> Result<Result<Vec<Text>, String>, InputError> {
-        if let Some(case) = selection.case.as_ref().filter(|case| Some(*case) != scenario.case.as_ref()) {
+    fn variants_of(
+        &self,
+        scenario: &Scenario,
+        selection: &Selection,
+    ) -> Result<Result<Vec<Text>, String>, InputError> {
+        if let Some(case) =
+            selection.case.as_ref().filter(|case| Some(*case) != scenario.case.as_ref())
+        {
             return Ok(Err(format!("there is no case `{case}`")));
         }
-        let declared: Vec<Text> = scenario.variants.iter().map(|variant| variant.name.clone()).collect();
+        let declared: Vec<Text> =
+            scenario.variants.iter().map(|variant| variant.name.clone()).collect();
         Ok(match selection.variant.as_ref().filter(|variant| !variant.is_empty()) {
             None if declared.is_empty() => Ok(vec![Text::default()]),
             None => Ok(declared),
             Some(variant) if declared.contains(variant) => Ok(vec![variant.clone()]),
-            Some(variant) if declared.is_empty() => check_variant(&self.attach(scenario)?, variant).map(|()| vec![variant.clone()]),
-            Some(variant) => Err(format!("there is no variant `{variant}` (known: {})", declared.join(", "))),
+            Some(variant) if declared.is_empty() => {
+                check_variant(&self.attach(scenario)?, variant).map(|()| vec![variant.clone()])
+            }
+            Some(variant) => {
+                Err(format!("there is no variant `{variant}` (known: {})", declared.join(", ")))
+            }
         })
     }
 
-    fn prepare(&self, scenario: &Scenario, variants: Vec<Text>) -> Result<Vec<Subject>, InputError> {
+    fn prepare(
+        &self,
+        scenario: &Scenario,
+        variants: Vec<Text>,
+    ) -> Result<Vec<Subject>, InputError> {
         let controllers = self.attach(scenario)?;
         for variant in &scenario.variants {
-            check_variant(&controllers, &variant.name).map_err(|cause| variant.place.error(cause))?;
+            check_variant(&controllers, &variant.name)
+                .map_err(|cause| variant.place.error(cause))?;
         }
         check::validate(scenario, &self.invariants)?;
-        let runs = |name: &Text| scenario.controllers.iter().any(|spec| matches!(&spec.program, Program::Rust(program) if program == name));
+        let runs = |name: &Text| {
+            scenario
+                .controllers
+                .iter()
+                .any(|spec| matches!(&spec.program, Program::Rust(program) if program == name))
+        };
         let mut installed = Vec::new();
-        for (_, text) in self.manifests.iter().filter(|(owner, _)| owner.as_ref().is_none_or(runs)) {
+        for (_, text) in self.manifests.iter().filter(|(owner, _)| owner.as_ref().is_none_or(runs))
+        {
             installed.extend(Action::manifests(text, Path::new("<registered definitions>"))?);
         }
         let setup = Setup::new(scenario.clone(), controllers, &installed)?;
-        Ok(variants.into_iter().map(|variant| Subject { setup: Setup { variant, ..setup.clone() }, invariants: self.invariants.clone() }).collect())
+        Ok(variants
+            .into_iter()
+            .map(|variant| Subject {
+                setup: Setup { variant, ..setup.clone() },
+                invariants: self.invariants.clone(),
+            })
+            .collect())
     }
 
     fn attach(&self, scenario: &Scenario) -> Result<Vec<Attached>, InputError> {
-        scenario.controllers.iter().map(|spec| self.attach_one(spec).map_err(|cause| spec.place.error(cause))).collect()
+        scenario
+            .controllers
+            .iter()
+            .map(|spec| self.attach_one(spec).map_err(|cause| spec.place.error(cause)))
+            .collect()
     }
 
     fn attach_one(&self, spec: &ControllerSpec) -> Result<Attached, String> {
         match &spec.program {
             Program::Rust(name) => {
-                let Some(Registered { launcher, variants, .. }) = self.controllers.iter().find(|known| known.name == *name) else {
-                    let known: Vec<&str> = self.controllers.iter().map(|known| known.name.as_str()).collect();
-                    return Err(format!("no controller is registered as `{name}` (known: {})", if known.is_empty() { "none".into() } else { known.join(", ") }));
+                let Some(Registered { launcher, variants, .. }) =
+                    self.controllers.iter().find(|known| known.name == *name)
+                else {
+                    let known: Vec<&str> =
+                        self.controllers.iter().map(|known| known.name.as_str()).collect();
+                    return Err(format!(
+                        "no controller is registered as `{name}` (known: {})",
+                        if known.is_empty() { "none".into() } else { known.join(", ") }
+                    ));
                 };
                 let launches = spec.variants.iter().map(|(_, launch)| launch).chain([&spec.launch]);
-                if let Some(unknown) = launches.filter_map(|launch| launch.variant.as_ref()).find(|told| !variants.is_empty() && !variants.contains(told)) {
-                    return Err(format!("`{name}` has no variant `{unknown}` (known: {})", variants.join(", ")));
+                if let Some(unknown) = launches
+                    .filter_map(|launch| launch.variant.as_ref())
+                    .find(|told| !variants.is_empty() && !variants.contains(told))
+                {
+                    return Err(format!(
+                        "`{name}` has no variant `{unknown}` (known: {})",
+                        variants.join(", ")
+                    ));
                 }
-                Ok(Attached { spec: spec.clone(), launcher: launcher.clone(), variants: variants.clone() })
+                Ok(Attached {
+                    spec: spec.clone(),
+                    launcher: launcher.clone(),
+                    variants: variants.clone(),
+                })
             }
-            Program::Go(_) | Program::Process(_) => Err("this version of settle runs only Rust controllers".into()),
+            Program::Go(_) | Program::Process(_) => {
+                Err("this version of settle runs only Rust controllers".into())
+            }
         }
     }
 
@@ -189,7 +273,11 @@ impl Suite {
         self.subject_among(&Scenario::load(&id.scenario)?, id)
     }
 
-    pub(super) fn subject_among(&self, scenarios: &[Scenario], id: &SubjectId) -> Result<Subject, InputError> {
+    pub(super) fn subject_among(
+        &self,
+        scenarios: &[Scenario],
+        id: &SubjectId,
+    ) -> Result<Subject, InputError> {
         let selection = Selection { case: id.case.clone(), variant: Some(id.variant.clone()) };
         let subject = self.select(scenarios, &selection)?.into_iter().next();
         subject.ok_or_else(|| place_of(&id.scenario).error("there is no scenario here"))
@@ -209,9 +297,14 @@ pub(super) fn place_of(file: &Path) -> Place {
 
 /// A variant must mean something to one of the controllers, unless one does not say what it has.
 fn check_variant(controllers: &[Attached], variant: &Text) -> Result<(), String> {
-    let known = controllers.iter().flat_map(|controller| controller.variants.iter().chain(controller.spec.variants.iter().map(|(name, _)| name)));
+    let known = controllers.iter().flat_map(|controller| {
+        controller.variants.iter().chain(controller.spec.variants.iter().map(|(name, _)| name))
+    });
     let known: indexmap::IndexSet<&str> = known.map(Text::as_str).collect();
-    if known.contains(variant.as_str()) || controllers.is_empty() || controllers.iter().any(|controller| controller.variants.is_empty()) {
+    if known.contains(variant.as_str())
+        || controllers.is_empty()
+        || controllers.iter().any(|controller| controller.variants.is_empty())
+    {
         return Ok(());
     }
     Err(format!("there is no variant `{variant}` (known: {})", Vec::from_iter(known).join(", ")))

@@ -36,7 +36,8 @@ thread_local! {
 impl Turnstile {
     pub fn install(builder: &mut Builder, service: &Service, entropy: u64) -> Arc<Turnstile> {
         let turnstile = Arc::new(Turnstile::default());
-        let (spawning, starting, stopping) = (turnstile.clone(), turnstile.clone(), turnstile.clone());
+        let (spawning, starting, stopping) =
+            (turnstile.clone(), turnstile.clone(), turnstile.clone());
         let service = service.clone();
         builder
             .max_blocking_threads(1)
@@ -47,7 +48,9 @@ impl Turnstile {
                 "blocking".into()
             })
             .on_thread_start(move || {
-                let state = starting.changed.wait_while(starting.state(), |state| state.admitted < state.spawned);
+                let state = starting
+                    .changed
+                    .wait_while(starting.state(), |state| state.admitted < state.spawned);
                 let state = state.unwrap_or_else(PoisonError::into_inner);
                 seams::seed_thread(entropy.wrapping_add(state.spawned));
                 INSIDE.set(Some(Inside::enter(&service, state.now)));

@@ -16,7 +16,9 @@ pub enum Fatal {
     Exit,
     #[error("a controller aborted its process, as a stack overflow does")]
     Abort,
-    #[error("a controller spins or blocks without ever awaiting (if it is only slow, raise {PATIENCE_VARIABLE})")]
+    #[error(
+        "a controller spins or blocks without ever awaiting (if it is only slow, raise {PATIENCE_VARIABLE})"
+    )]
     Hang,
 }
 
@@ -42,7 +44,9 @@ thread_local! {
 }
 
 pub(super) fn cross_boundary() {
-    let _ = CROSSINGS.try_with(|count| count.borrow().as_ref().map(|count| count.fetch_add(1, Ordering::Relaxed)));
+    let _ = CROSSINGS.try_with(|count| {
+        count.borrow().as_ref().map(|count| count.fetch_add(1, Ordering::Relaxed))
+    });
 }
 
 pub(super) struct Watchdog(Arc<AtomicU64>, Receiver<()>);
@@ -79,5 +83,8 @@ impl Watched {
 }
 
 pub fn patience_seconds() -> u32 {
-    std::env::var(PATIENCE_VARIABLE).ok().and_then(|seconds| seconds.parse().ok()).unwrap_or(PATIENCE_SECONDS)
+    std::env::var(PATIENCE_VARIABLE)
+        .ok()
+        .and_then(|seconds| seconds.parse().ok())
+        .unwrap_or(PATIENCE_SECONDS)
 }

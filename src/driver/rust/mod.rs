@@ -42,7 +42,8 @@ impl RustController {
 impl Launcher for RustController {
     fn launch(&self, boot: &Boot) -> Result<Box<dyn Driver>, String> {
         let start = self.0.clone();
-        let driver = runtime::Life::new(boot, move |context| Box::pin(async move { start(context).await }));
+        let driver =
+            runtime::Life::new(boot, move |context| Box::pin(async move { start(context).await }));
         Ok(Box::new(driver.map_err(|error| format!("cannot start a runtime: {error}"))?))
     }
 }

@@ -40,7 +40,8 @@ impl Life {
         let mut builder = Builder::new_current_thread();
         builder.enable_all();
         if seams::OWNS_CLOCK {
-            builder.on_thread_unpark(|| seams::parked_for().into_iter().for_each(|_| declare_idle()));
+            builder
+                .on_thread_unpark(|| seams::parked_for().into_iter().for_each(|_| declare_idle()));
         } else {
             builder.start_paused(true).on_thread_park(declare_idle);
         }
@@ -54,7 +55,15 @@ impl Life {
             }
         });
         let (now, logs) = (boot.now, boot.logs);
-        Ok(Life { tasks: Some((local, runtime)), service, blocking, now, active_at: now, spoken_to: true, logs })
+        Ok(Life {
+            tasks: Some((local, runtime)),
+            service,
+            blocking,
+            now,
+            active_at: now,
+            spoken_to: true,
+            logs,
+        })
     }
 
     fn run_until_idle(&self, elapsed: Duration) {
@@ -135,6 +144,8 @@ pub fn prime_signals() {
     if let Ok(runtime) = Builder::new_current_thread().enable_all().build() {
         use tokio::signal::unix::{SignalKind, signal};
         let _context = runtime.enter();
-        seams::keeping_signal_handlers(|| drop([SignalKind::interrupt(), SignalKind::terminate()].map(signal)));
+        seams::keeping_signal_handlers(|| {
+            drop([SignalKind::interrupt(), SignalKind::terminate()].map(signal))
+        });
     }
 }

@@ -45,13 +45,20 @@ impl Service {
 
     pub(super) fn deliver(&self, input: Input) {
         match input {
-            Input::Reply(id, response) => self.reply(id, response.map(|bytes| Body(Source::Whole(Some(bytes))))),
+            Input::Reply(id, response) => {
+                self.reply(id, response.map(|bytes| Body(Source::Whole(Some(bytes)))))
+            }
             Input::Open(id, head) => {
                 let (sender, chunks) = mpsc::unbounded_channel();
                 self.wire().streams.insert(id, sender);
-                self.reply(id, head.map(|_| Body(Source::Stream { id, chunks, service: self.clone() })));
+                self.reply(
+                    id,
+                    head.map(|_| Body(Source::Stream { id, chunks, service: self.clone() })),
+                );
             }
-            Input::Chunk(id, bytes) => drop(self.wire().streams.get(&id).map(|stream| stream.send(bytes))),
+            Input::Chunk(id, bytes) => {
+                drop(self.wire().streams.get(&id).map(|stream| stream.send(bytes)))
+            }
             Input::End(id) => drop(self.wire().streams.remove(&id)),
             Input::Break(id) => drop(self.wire().waiting.remove(&id)),
         }
@@ -69,7 +76,11 @@ impl Service {
         wire.calls += 1;
         let id = wire.calls;
         wire.waiting.insert(id, sender);
-        wire.outputs.push(Output::Request { id, request: Box::new(request), reconcile: spans::current_reconcile() });
+        wire.outputs.push(Output::Request {
+            id,
+            request: Box::new(request),
+            reconcile: spans::current_reconcile(),
+        });
         receiver
     }
 }
@@ -110,7 +121,10 @@ impl http_body::Body for Body {
     type Data = Bytes;
     type Error = Infallible;
 
-    fn poll_frame(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
         let next = match &mut self.0 {
             Source::Whole(bytes) => Poll::Ready(bytes.take()),
             Source::Stream { chunks, .. } => chunks.poll_recv(context),

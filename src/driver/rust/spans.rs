@@ -36,7 +36,8 @@ thread_local! {
 /// Listens on this thread until the guard is dropped.
 pub fn listen() -> DefaultGuard {
     // With only one dispatcher alive, tracing disables a callsite that another thread reaches first.
-    static LISTENERS: LazyLock<[Dispatch; 2]> = LazyLock::new(|| [Listener, Listener].map(Dispatch::new));
+    static LISTENERS: LazyLock<[Dispatch; 2]> =
+        LazyLock::new(|| [Listener, Listener].map(Dispatch::new));
     tracing::dispatcher::set_default(&LISTENERS[0])
 }
 
@@ -57,12 +58,20 @@ fn number(id: &Id) -> u32 {
 
 impl Subscriber for Listener {
     fn register_callsite(&self, metadata: &'static Metadata<'static>) -> Interest {
-        let wanted = if metadata.is_span() { metadata.name() == RECONCILE_SPAN } else { *metadata.level() <= Level::INFO };
+        let wanted = if metadata.is_span() {
+            metadata.name() == RECONCILE_SPAN
+        } else {
+            *metadata.level() <= Level::INFO
+        };
         if wanted { Interest::sometimes() } else { Interest::never() }
     }
 
     fn enabled(&self, metadata: &Metadata<'_>) -> bool {
-        if metadata.is_span() { metadata.name() == RECONCILE_SPAN } else { KEEP_LOGS.get() && *metadata.level() <= Level::INFO }
+        if metadata.is_span() {
+            metadata.name() == RECONCILE_SPAN
+        } else {
+            KEEP_LOGS.get() && *metadata.level() <= Level::INFO
+        }
     }
 
     fn new_span(&self, attributes: &Attributes<'_>) -> Id {
@@ -105,12 +114,17 @@ impl Subscriber for Listener {
 
     fn current_span(&self) -> Current {
         let reconcile = current_reconcile();
-        let metadata = SPANS.with_borrow(|spans| spans.open.get(&reconcile).map(|(_, metadata)| *metadata));
-        metadata.map_or_else(Current::none, |metadata| Current::new(Id::from_u64(reconcile.into()), metadata))
+        let metadata =
+            SPANS.with_borrow(|spans| spans.open.get(&reconcile).map(|(_, metadata)| *metadata));
+        metadata.map_or_else(Current::none, |metadata| {
+            Current::new(Id::from_u64(reconcile.into()), metadata)
+        })
     }
 
     fn clone_span(&self, id: &Id) -> Id {
-        SPANS.with_borrow_mut(|spans| spans.open.get_mut(&number(id)).map(|(handles, _)| *handles += 1));
+        SPANS.with_borrow_mut(|spans| {
+            spans.open.get_mut(&number(id)).map(|(handles, _)| *handles += 1)
+        });
         id.clone()
     }
 

@@ -59,7 +59,10 @@ pub fn seed_thread(entropy: u64) {
 
 /// Fills `bytes` from the run's entropy. False on a thread that is not armed.
 fn draw(bytes: &mut [u8]) -> bool {
-    NOW.get().is_some() && ENTROPY.with_borrow_mut(|source| source.as_mut().map(|source| source.fill_bytes(bytes)).is_some())
+    NOW.get().is_some()
+        && ENTROPY.with_borrow_mut(|source| {
+            source.as_mut().map(|source| source.fill_bytes(bytes)).is_some()
+        })
 }
 
 /// Sets up what is process-wide.
@@ -80,7 +83,11 @@ extern "C" fn fix_ahash() {
     impl ahash::random_state::RandomSource for Source {
         fn gen_hasher_seed(&self) -> usize {
             let mut bytes = [0; size_of::<usize>()];
-            if draw(&mut bytes) { usize::from_le_bytes(bytes) } else { self.0.fetch_add(1, Ordering::Relaxed) }
+            if draw(&mut bytes) {
+                usize::from_le_bytes(bytes)
+            } else {
+                self.0.fetch_add(1, Ordering::Relaxed)
+            }
         }
     }
 

@@ -1,0 +1,161 @@
+//! The runs beside a search, which make its results trustworthy: repeats, samples and shrinking.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::finding::Finding;
+use super::job::{Broken, Job, Outcome, Plan};
+use super::lane::{Lane, Venue};
+use super::noise::Noise;
+use super::results::Results;
+use super::shrink::shrink;
+use crate::check::{self, Baseline, Sample};
+use crate::choice::Fault;
+use crate::scenario::InputError;
+
+const CAUSES_PER_CHECK: usize = 5;
+const SHRINK_RUNS: u32 = 400;
+/// A hang costs seconds each time.
+const SHRINK_RUNS_HANG: u32 = 4;
+/// How many fault-free runs a baseline is learned from; more if the scenario's timing matters.
+const SAMPLES: u64 = 6;
+const SAMPLES_HURRIED: u64 = 24;
+
+/// Why a campaign stops short.
+pub enum Stop {
+    BadInput(InputError),
+    Doubt(String),
+    /// Two runs of this plan differed.
+    Diverged(Plan),
+}
+
+pub fn accept(mut outcome: Outcome) -> Result<Outcome, Stop> {
+    match (outcome.doubt.take(), outcome.bad_input.take()) {
+        (Some(doubt), _) => Err(Stop::Doubt(doubt)),
+        (None, Some(error)) => Err(Stop::BadInput(error)),
+        (None, None) => Ok(outcome),
+    }
+}
+
+pub struct Tally<'a> {
+    lane: Lane<'a>,
+    pub results: &'a mut Results,
+    interrupted: &'a AtomicBool,
+    /// Differences that turned out to need no fault, and so are arbitrary after all.
+    excused: Vec<Broken>,
+}
+
+impl<'a> Tally<'a> {
+    pub fn new(
+        venue: Venue<'a>,
+        results: &'a mut Results,
+        interrupted: &'a AtomicBool,
+    ) -> Tally<'a> {
+        Tally { lane: Lane::new(venue), results, interrupted, excused: Vec::new() }
+    }
+
+    fn run(&mut self, job: &Job) -> Result<Outcome, Stop> {
+        accept(self.lane.run(job))
+    }
+
+    pub fn first(&mut self, plan: &Plan, points: bool) -> Result<Outcome, Stop> {
+        let outcome = self.run(&Job { points, trace: true, ..Job::of(plan) })?;
+        if !outcome.fatal {
+            self.repeat(plan, &outcome)?;
+        }
+        self.results.count(&outcome);
+        Ok(outcome)
+    }
+
+    pub fn repeat(&mut self, plan: &Plan, before: &Outcome) -> Result<(), Stop> {
+        if self.run(&Job::of(plan))?.digest == before.digest {
+            Ok(())
+        } else {
+            Err(Stop::Diverged(plan.clone()))
+        }
+    }
+
+    /// The baseline and the calm run's sample, unless that run fails.
+    pub fn learn(&mut self) -> Result<Option<(Baseline, Sample)>, Stop> {
+        let mut sample = |plan: Plan| {
+            let outcome = self.run(&Job { sample: true, ..Job::of(&plan) })?;
+            Ok(outcome.sample.filter(|_| outcome.broken.is_empty()))
+        };
+        let Some(calm) = sample(Plan::default())? else { return Ok(None) };
+        let mut samples = vec![calm.clone()];
+        for seed in 1..if calm.hurried { SAMPLES_HURRIED } else { SAMPLES } {
+            samples.extend(sample(Plan::noisy(seed, Noise::surroundings(seed, calm.hurried)))?);
+        }
+        Ok(Some((Baseline::learn(&samples), calm)))
+    }
+
+    pub fn revisit(&mut self, finding: &Finding) -> Result<(), Stop> {
+        let outcome = self.run(&Job { trace: true, ..Job::of(&finding.plan()) })?;
+        self.results.review(finding, &outcome);
+        self.results.keep_whole(self.lane.venue.subject, &finding.plan(), &outcome);
+        Ok(())
+    }
+
+    /// Shrinks a failure with a new cause, and keeps it if a fresh replay shows it too.
+    pub fn investigate(
+        &mut self,
+        plan: &Plan,
+        outcome: &Outcome,
+        broken: &Broken,
+    ) -> Result<(), Stop> {
+        let causes =
+            self.results.found.iter().filter(|found| found.broken.check == broken.check).count();
+        if self.results.recognise(broken)
+            || causes >= CAUSES_PER_CHECK
+            || self.excused.iter().any(|other| other.is_like(broken))
+        {
+            return Ok(());
+        }
+        let shows =
+            |outcome: &Outcome| outcome.broken.iter().find(|other| other.is_like(broken)).cloned();
+        let attempts = if broken.check == check::NO_HANG { SHRINK_RUNS_HANG } else { SHRINK_RUNS };
+        let plan = shrink(plan.exactly(outcome.departures.clone()), attempts, |plan| {
+            let job = (!self.interrupted.load(Ordering::Relaxed)).then(|| Job::of(plan))?;
+            Some(self.lane.run(&job))
+                .filter(|outcome| outcome.doubt.is_none() && shows(outcome).is_some())
+        });
+        let replayed =
+            accept(Lane::new(self.lane.venue).run(&Job { trace: true, ..Job::of(&plan) }))?;
+        if !replayed.fatal {
+            self.repeat(&plan, &replayed)?;
+        }
+        let broken = shows(&replayed).ok_or_else(|| Stop::Diverged(plan.clone()))?;
+        if check::compares(&broken.check)
+            && plan.probe.is_none()
+            && replayed.faults.iter().all(|fault| *fault == Fault::Placement)
+        {
+            self.excused.push(broken);
+        } else {
+            self.results.keep(self.lane.venue.subject, &plan, &replayed, &broken);
+        }
+        Ok(())
+    }
+
+    /// Runs a plan until two of its traces differ, and says where.
+    pub fn divergence(&mut self, plan: Plan) -> String {
+        let job = Job { plan, trace: true, ..Job::default() };
+        let mut lines = || {
+            let trace = self.lane.run(&job).trace.unwrap_or_default();
+            let told = trace.lines.into_iter().filter(|line| line.role != super::Role::Log);
+            told.map(|line| (line.step, format!("{} {}{}", line.actor, line.text, line.detail())))
+                .collect::<Vec<_>>()
+        };
+        let first = lines();
+        let difference = (0..5)
+            .find_map(|_| first.iter().cloned().zip(lines()).find(|(one, other)| one != other));
+        let place = difference.map_or_else(
+            || "in the content of a request".into(),
+            |((step, one), (_, other))| {
+                format!("first at step {step}:\n    once: {one}\n    then: {other}")
+            },
+        );
+        format!(
+            "the same run comes out differently even in new processes, {place}\n  \
+             The usual causes are threads, real I/O, and maps that are ordered by address, such as hashbrown's."
+        )
+    }
+}
