@@ -91,9 +91,9 @@ impl Observer for NoStuckError {
         match &entry.what {
             What::Request(served) => self.count(entry, served),
             What::ReconcileBegan { reconcile, reason, .. } if reason == RETRY => {
-                drop(self.retries.insert(*reconcile))
+                _ = self.retries.insert(*reconcile)
             }
-            What::ReconcileEnded { reconcile } => drop(self.retries.remove(reconcile)),
+            What::ReconcileEnded { reconcile } => _ = self.retries.remove(reconcile),
             _ => {}
         }
         Ok(())

@@ -39,7 +39,7 @@ impl Run<'_> {
                     self.controllers[index].variant = variant.clone();
                 }
                 StepKind::Behave(..) | StepKind::Every { .. } => self.perform(step)?,
-                StepKind::Stop(name) => drop(self.end_writer(name)),
+                StepKind::Stop(name) => _ = self.end_writer(name),
                 _ => {}
             }
         }

@@ -74,9 +74,9 @@ impl<'a> Stretch<'a> {
         };
         match line.role {
             Role::Refusal(code) if !matches!(code, 404 | 409) => {
-                drop(note(format!("is refused ({code}) on"), &line.object))
+                _ = note(format!("is refused ({code}) on"), &line.object)
             }
-            Role::Departure => drop(note("meets a fault on".into(), &line.object)),
+            Role::Departure => _ = note("meets a fault on".into(), &line.object),
             _ => {}
         }
         for effect in &line.effects {

@@ -159,9 +159,7 @@ impl Suite {
         for scenario in scenarios {
             match self.variants_of(scenario, selection)? {
                 Ok(variants) => subjects.extend(self.prepare(scenario, variants)?),
-                Err(cause) => {
-                    drop(passed_over.get_or_insert(place_of(&scenario.path).error(cause)))
-                }
+                Err(cause) => _ = passed_over.get_or_insert(place_of(&scenario.path).error(cause)),
             }
         }
         passed_over.filter(|_| subjects.is_empty()).map_or(Ok(subjects), Err)
