@@ -26,6 +26,10 @@ impl Causes {
         self.0.borrow().is_empty()
     }
 
+    pub fn any(&self, test: impl Fn(&Cause) -> bool) -> bool {
+        self.0.borrow().iter().any(test)
+    }
+
     pub fn into_vec(self) -> Vec<Cause> {
         self.0.into_inner()
     }
@@ -108,6 +112,16 @@ impl<'a> Field<'a> {
     /// The same path with another value.
     pub fn with(&self, value: &'a Json) -> Field<'a> {
         Field { value, ..*self }
+    }
+
+    /// The same place, with its faults going elsewhere.
+    pub fn reporting_to(&self, causes: &'a Causes) -> Field<'a> {
+        Field { causes, ..*self }
+    }
+
+    /// Where its faults go.
+    pub fn causes(&self) -> &'a Causes {
+        self.causes
     }
 
     /// A path that starts afresh at `name`, with the same value.

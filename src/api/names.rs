@@ -70,6 +70,13 @@ pub fn dns_1035_label(text: &str) -> Vec<String> {
     faults([(text.len() > 63, OVER_63), (!valid, LETTER_LABEL)])
 }
 
+/// The name of a kind, such as `ReplicaSet`.
+pub fn kind(text: &str) -> Vec<String> {
+    let faults = dns_1035_label(&text.to_lowercase()).join(",");
+    let message = format!("may have mixed case, but should otherwise match: {faults}");
+    Vec::from_iter((!faults.is_empty()).then_some(message))
+}
+
 /// The key of a label or an annotation, or a finalizer: `name` or `example.com/name`.
 pub fn qualified_name(text: &str) -> Vec<String> {
     let (mut found, name) = match text.split_once('/') {

@@ -1,11 +1,22 @@
 //! The rules of custom objects.
 
+use super::constraints::{Constraints, NOWHERE};
 use super::lifecycle::definition_key;
 use crate::api::kinds::Write;
 use crate::api::resource::Resource;
 use crate::api::scale::steps;
+use crate::api::schema::Schema;
 use crate::api::{Causes, Error, Field, LabelSelector, Object, Server, Version};
 use crate::json::Json;
+
+/// The faults after which a rule might meet a value that it was not written for.
+const STOPS_RULES: [&str; 5] = [
+    "FieldValueNotSupported",
+    "FieldValueRequired",
+    "FieldValueTooLong",
+    "FieldValueTooMany",
+    "FieldValueTypeInvalid",
+];
 
 /// Refuses a new object of a kind whose definition is terminating.
 pub fn admit_instance(server: &Server, resource: &Resource, name: &str) -> Result<(), Error> {
@@ -39,14 +50,37 @@ fn content(object: &Json) -> impl Iterator<Item = &(crate::json::Text, Json)> {
     object.entries().iter().filter(|(key, _)| key != "metadata")
 }
 
-pub fn validate_instance(version: &Version, write: Write<'_>, causes: &Causes, object: &Json) {
-    let root = causes.root(object);
-    if object["kind"] != *write.kind.name {
+pub fn validate_instance(version: &Version, write: Write<'_>, root: Field<'_>) {
+    if root["kind"] != *write.kind.name {
         return root.at("kind").invalid(format_args!("must be {}", write.kind.name));
     }
     validate_scale(&version.definition["subresources"]["scale"], root);
     if let Some(constraints) = &version.constraints {
-        constraints.validate(write, causes, object);
+        validate_schema(constraints, &version.schema, write, root);
+    }
+}
+
+fn validate_schema(constraints: &Constraints, schema: &Schema, write: Write<'_>, root: Field<'_>) {
+    constraints.check(root, write.old);
+    constraints.check_embedded(root, write.old);
+    let repeats = |object: &Json, old| {
+        let causes = Causes::default();
+        constraints.check_unique(causes.root(object), old);
+        causes.into_vec()
+    };
+    let found = repeats(&root, write.old);
+    // An object that repeats items already may go on doing so, anywhere.
+    if !found.is_empty() && write.old.is_none_or(|old| repeats(old, None).is_empty()) {
+        found.into_iter().for_each(|cause| root.causes().push(cause));
+    }
+    if constraints.has_rules && root.causes().any(|cause| STOPS_RULES.contains(&cause.reason)) {
+        root.rooted(NOWHERE).invalid_value(
+            Json::Null,
+            "some validation rules were not checked because the object was invalid; \
+             correct the existing errors to complete validation",
+        );
+    } else {
+        constraints.check_rules(schema, root, write.old);
     }
 }
 

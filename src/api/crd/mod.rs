@@ -1,9 +1,14 @@
 //! CustomResourceDefinitions, and the objects of the kinds that they define.
 
+mod compiled;
 mod constraints;
 mod definition;
+mod format;
 mod instance;
 mod lifecycle;
+mod rules;
+mod structural;
+mod typing;
 
 pub use constraints::Constraints;
 pub use definition::{fill_defaults, prepare_definition, validate_definition};

@@ -49,6 +49,29 @@ pub fn validate(write: Write<'_>, metadata: Field<'_>) {
     (0..whole + change).for_each(|_| validate_finalizer_domains(kind, metadata, old));
 }
 
+/// Checks a resource that lies inside a custom object, and need not have a name.
+pub fn validate_embedded(resource: Field<'_>) {
+    for name in ["apiVersion", "kind"] {
+        match resource.at(name) {
+            field if field.is_null() => field.required(""),
+            field if field.str().is_empty() => field.invalid("must not be empty"),
+            field if name == "kind" => field.follows(names::kind),
+            field if field.str().matches('/').count() > 1 => {
+                field.invalid(format_args!("unexpected GroupVersion string: {}", field.str()));
+            }
+            _ => {}
+        }
+    }
+    let metadata = resource.at("metadata");
+    for (name, rule) in
+        [("name", names::path_segment as names::Rule), ("namespace", names::dns_label)]
+    {
+        metadata.child(name).inspect(|field| field.follows(rule));
+    }
+    validate_content(metadata, &Json::Null);
+    validate_finalizers(metadata, &Json::Null);
+}
+
 fn validate_names(kind: &Kind, metadata: Field<'_>) {
     let rule = if kind.is_custom() { names::dns_subdomain } else { Rules::of(kind).name };
     if let Some(prefix) = metadata.child("generateName") {

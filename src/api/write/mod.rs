@@ -7,6 +7,7 @@
 mod metadata;
 mod propose;
 
+pub use metadata::validate_embedded;
 pub use propose::Form;
 
 use super::call::Call;
@@ -155,7 +156,7 @@ impl Call<'_> {
         let causes = Causes::default();
         metadata::validate(write, causes.root(object).at("metadata"));
         match kind.is_custom() {
-            true => crd::validate_instance(&resource.version, write, &causes, object),
+            true => crd::validate_instance(&resource.version, write, causes.root(object)),
             false if is_definition => crd::validate_definition(write, causes.root(object)),
             false => rules.validate(write, causes.root(object)),
         }

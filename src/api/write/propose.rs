@@ -86,7 +86,6 @@ impl Call<'_> {
             Verb::Patch(patch_type) => self.patched(patch_type, form, &manager, current)?,
             _ => request.body.clone(),
         };
-        share(&mut object, current);
         let is_apply = request.verb == Verb::Patch(PatchType::Apply);
         if is_apply {
             form.fill_defaults(&mut object, current);
@@ -220,20 +219,5 @@ impl Call<'_> {
             ));
             object["metadata"]["ownerReferences"] = kept.into_iter().cloned().collect();
         }
-    }
-}
-
-/// Makes `new` share the parts in which it equals `old`, so that later stages skip them and the
-/// history stores them once.
-fn share(new: &mut Json, old: &Json) {
-    if new.shares(old) || !matches!(old, Json::Map(_) | Json::List(_)) {
-        return;
-    }
-    if new == old {
-        *new = old.clone();
-    } else if let Json::Map(fields) = new {
-        fields.iter_mut().for_each(|(key, value)| share(value, &old[key.as_str()]));
-    } else if new.as_list().is_some() {
-        new.list_mut().iter_mut().zip(old.items()).for_each(|(new, old)| share(new, old));
     }
 }
