@@ -134,7 +134,7 @@ pub fn suggest<S: AsRef<str>>(name: &str, known: impl IntoIterator<Item = S>) ->
     let distance =
         |other: &String| strsim::damerau_levenshtein(&name.to_lowercase(), &other.to_lowercase());
     match known.iter().min_by_key(|other| distance(other)) {
-        Some(near) if distance(near) <= name.len().div_ceil(3) => {
+        Some(near) if distance(near) <= name.chars().count().div_ceil(3) => {
             format!("; did you mean `{near}`?")
         }
         Some(_) if known.len() <= LISTED_MAX => format!(" (known: {})", known.join(", ")),

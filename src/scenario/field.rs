@@ -70,9 +70,14 @@ impl FieldPath {
         Ok(schema)
     }
 
-    /// Refuses the first field of `value`, which stands at this path, that `schema` lacks.
+    /// Refuses the first field of `value`, which stands at this path, that `schema` lacks
+    /// or that YAML has not read as the string it should be.
     pub(super) fn require_known(&mut self, value: &Json, schema: &Schema) -> Result<(), String> {
-        // A value of the wrong type is for the server to refuse.
+        // The server would refuse this too, but by quoting the value, which may be a Secret's.
+        let is_text = matches!(schema.shape, Shape::String | Shape::Bytes);
+        if is_text && !matches!(value, Json::Null | Json::Str(_)) {
+            return Err(format!("`{self}` must be a string; put its value in quotes"));
+        }
         for (name, inner) in value.entries().iter().filter(|_| schema.shape == Shape::Object) {
             let field = field_of(schema, name, || self.clone())?;
             self.0.push(Part::Field(name.clone()));

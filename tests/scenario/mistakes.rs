@@ -118,6 +118,7 @@ fn a_bad_manifest_is_named_with_its_own_line() {
         format!("{head}data:\n  a: {{{{ .Values.a }}}}"),
         format!("{head}---\n{head}dat: {{}}"),
         format!("{head}  namespace: no"),
+        format!("{head}stringData: {{pin: 1234}}").replace("ConfigMap", "Secret"),
         format!("{head}---\nkind: Pod"),
         format!("a0: &a0 x\n{aliases}"),
         format!("a0: &a0 x\n{deepening}"),
