@@ -290,9 +290,13 @@ impl FieldSelector {
                 || declared.iter().any(|it| it["jsonPath"].str().strip_prefix('.') == Some(field))
         };
         match self.terms.iter().find(|term| !is_known(&term.field)) {
-            Some(term) => {
+            Some(term) if resource.kind.is_custom() || resource.rules().has_selectable() => {
                 Err(Error::bad_request(format!("field label not supported: {}", term.field)))
             }
+            Some(term) => Err(Error::bad_request(format!(
+                "{:?} is not a known field selector: only \"metadata.name\", \"metadata.namespace\"",
+                term.field
+            ))),
             None => Ok(()),
         }
     }

@@ -12,6 +12,7 @@ use serde_json::json;
 use crate::case::{Case, render};
 use crate::document::{Step, places, take};
 use crate::generate::{Catalog, GROUP};
+use crate::known;
 use crate::support::{Api, Call, Client, Normaliser, Reply, Result};
 
 /// A write that changes nothing but the time in its managed fields is stored or not as the real
@@ -75,6 +76,8 @@ struct Round {
     /// The real server's replies and ours. The first of each made the namespace.
     replies: Vec<(Reply, Reply)>,
     mismatch: Option<String>,
+    /// The documented difference at which it ended instead.
+    known: Option<&'static str>,
 }
 
 pub struct Pair<'a> {
@@ -115,11 +118,12 @@ impl Pair<'_> {
         let (mut real, mut ours) = (Logged::new(&mut self.real), Logged::new(self.ours.clone()));
         let recorded = case(seed, steps)?.record(&mut real)?;
         let mismatch = recorded.check(&mut ours).err().map(|error| error.to_string());
-        Ok(Round {
-            recorded,
-            replies: real.replies.into_iter().zip(ours.replies).collect(),
-            mismatch,
-        })
+        let replies = Vec::from_iter(real.replies.into_iter().zip(ours.replies));
+        let (real, ours) = &replies[replies.len() - 1];
+        let known = mismatch
+            .as_ref()
+            .and_then(|_| known::difference(&steps[replies.len() - 2], real, ours));
+        Ok(Round { recorded, replies, mismatch: mismatch.filter(|_| known.is_none()), known })
     }
 
     /// Drops every step, and then every part of a body, without which the servers still disagree.
@@ -163,6 +167,7 @@ struct Counts {
     /// What differed in each mismatch that was printed, without the values.
     printed: BTreeSet<String>,
     passed_on_replay: usize,
+    known: BTreeMap<&'static str, usize>,
     same_words: usize,
     other_words: usize,
 }
@@ -194,6 +199,7 @@ impl Tally {
             }
         }
         counts.passed_on_replay += usize::from(doubted && round.mismatch.is_none());
+        round.known.into_iter().for_each(|name| *counts.known.entry(name).or_default() += 1);
         counts.mismatches += usize::from(round.mismatch.is_some());
         let Some(report) = &round.mismatch else { return false };
         let (real, ours) = &replies[replies.len() - 1];
@@ -208,7 +214,7 @@ impl Tally {
 
 impl fmt::Display for Tally {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Counts { codes, mismatches, passed_on_replay, same_words, other_words, .. } =
+        let Counts { codes, mismatches, passed_on_replay, known, same_words, other_words, .. } =
             &*self.0.lock().unwrap();
         writeln!(
             out,
@@ -219,6 +225,7 @@ impl fmt::Display for Tally {
             out,
             "{mismatches} sequences differ; {passed_on_replay} more differed at first and agreed on a replay"
         )?;
+        writeln!(out, "ended at a known difference: {known:?}")?;
         write!(
             out,
             "{same_words} of {} refusals have the same message word for word",

@@ -230,6 +230,7 @@ impl Writer<'_> {
             3 if subresource != "scale" => {
                 self.send("PUT", target, cut_like(&object, &parts))["from"] = "first".into()
             }
+            _ if name != self.name("a") => drop(self.send("PUT", target, object)),
             _ => {
                 self.send("GET", path, Json::Null)["id"] = "read".into();
                 self.send("PUT", target, cut_like(&object, &parts))["from"] = "read".into();

@@ -118,7 +118,7 @@ definitions:
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys: [type]
                   items: {type: object, required: [type, status], properties: {type: {type: string}, status: {type: string}}}
-    - {name: v2, served: true, storage: false, subresources: {status: {}}, schema: *widget}
+    - {name: v2, served: true, storage: false, subresources: {status: {}}, selectableFields: [{jsonPath: .spec.colour}], schema: *widget}
 - apiVersion: apiextensions.k8s.io/v1
   kind: CustomResourceDefinition
   metadata: {name: blobs.differential.example.com}
@@ -433,4 +433,4 @@ kinds:
 - plural: blobs
   clusterWide: true
   base: {apiVersion: differential.example.com/v1, kind: Blob}
-  parts: [{spec: {a: 1, b: {c: [1, 2]}}}, {spec: {b: {d: text}}}, {spec: {b: flat}}, {status: {done: true}}, {items: [{name: x, size: 1.5}]}]
+  parts: [{spec: {a: 1, b: {c: [1, 2]}}}, {spec: {b: {d: text}}}, {spec: {b: flat}}, {status: {done: true}}, {entries: [{name: x, size: 1.5}]}]

@@ -5,6 +5,7 @@ mod case;
 mod compare;
 mod document;
 mod generate;
+mod known;
 #[path = "../support/mod.rs"]
 mod support;
 

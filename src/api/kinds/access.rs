@@ -7,12 +7,21 @@ use crate::api::{Field, names};
 use crate::json::Json;
 
 const GROUP: &str = "rbac.authorization.k8s.io";
-const ACCESS: Rules = Rules { name: names::path_segment, create_on_update: true, ..PLAIN };
+const ACCESS: Rules = Rules {
+    name: names::path_segment,
+    create_on_update: true,
+    metadata_passes: (2, 1),
+    rechecks: true,
+    ..PLAIN
+};
 
 pub static ROLE: Rules = Rules {
-    validate: |role, write| {
-        role.at("rules").each().for_each(|rule| check_rule(rule, write.kind.namespaced))
-    },
+    checks: &[(
+        "",
+        With(|role| {
+            role.at("rules").each().for_each(|rule| check_rule(rule, role["kind"] == "Role"))
+        }),
+    )],
     ..ACCESS
 };
 
@@ -36,18 +45,8 @@ pub static BINDING: Rules = Rules {
             )]),
         ),
     ],
-    checks: &[(
-        "roleRef",
-        In(&[("apiGroup", Among(&[GROUP])), ("name", Name(names::path_segment))]),
-    )],
+    checks: &[("", With(check_binding))],
     validate: |binding, write| {
-        let namespaced = write.kind.namespaced;
-        binding.at("roleRef.kind").one_of(if namespaced {
-            &["Role", "ClusterRole"]
-        } else {
-            &["ClusterRole"]
-        });
-        binding.at("subjects").each().for_each(|subject| check_subject(subject, namespaced));
         binding.at("roleRef").invalid_if(
             write.old.is_some_and(|old| old["roleRef"] != binding["roleRef"]),
             "cannot change roleRef",
@@ -55,6 +54,14 @@ pub static BINDING: Rules = Rules {
     },
     ..ACCESS
 };
+
+fn check_binding(binding: Field<'_>) {
+    let (role, namespaced) = (binding.at("roleRef"), binding["kind"] == "RoleBinding");
+    role.at("apiGroup").one_of(&[GROUP]);
+    role.at("kind").one_of(if namespaced { &["Role", "ClusterRole"] } else { &["ClusterRole"] });
+    role.check(&[("name", Name(names::path_segment))]);
+    binding.at("subjects").each().for_each(|subject| check_subject(subject, namespaced));
+}
 
 fn is_person(subject: &Json) -> bool {
     matches!(subject["kind"].str(), "User" | "Group")

@@ -1,6 +1,6 @@
 //! Which kind has which rules, and the rules of the kinds that are stored with little more than defaults.
 
-use super::check::Check::*;
+use super::check::Check::{self, *};
 use super::fill::Fill::{self, Bool, Empty, Int, Str};
 use super::fill::{AMOUNTS, Fills, or, or_each};
 use super::{
@@ -158,6 +158,22 @@ const AUTOSCALER: Rules = Rules {
             ),
         ]),
     )],
+    validate: |scaler, write| {
+        let (target, old) =
+            (scaler.at("spec.scaleTargetRef"), &write.before()["spec"]["scaleTargetRef"]);
+        let is_new = target["apiVersion"] != old["apiVersion"] || target["kind"] != old["kind"];
+        let ungrouped =
+            !target["apiVersion"].str().contains('/') && target["kind"] != "ReplicationController";
+        target
+            .at("apiVersion")
+            .invalid_if(is_new && ungrouped, "apiVersion must specify API group");
+    },
+    validate_status: |scaler, _| {
+        scaler.check(&[
+            ("status.currentReplicas", NonNegative),
+            ("status.desiredReplicas", NonNegative),
+        ])
+    },
     first_status: Some(|_| {
         [("currentMetrics", Json::Null), ("desiredReplicas", 0.into())]
             .into_iter()
@@ -180,6 +196,13 @@ const AUTOSCALER: Rules = Rules {
                 }),
             ),
             (
+                "behavior",
+                In(&[
+                    ("scaleUp.stabilizationWindowSeconds", WINDOW),
+                    ("scaleDown.stabilizationWindowSeconds", WINDOW),
+                ]),
+            ),
+            (
                 "scaleTargetRef",
                 In(&[("kind", Name(names::path_segment)), ("name", Name(names::path_segment))]),
             ),
@@ -187,6 +210,11 @@ const AUTOSCALER: Rules = Rules {
     )],
     ..PLAIN
 };
+
+const WINDOW: Check = In(&[
+    ("", Range(0, i64::MAX, "must be greater than or equal to zero")),
+    ("", Range(i64::MIN, 3600, "must be less than or equal to 3600")),
+]);
 
 fn scaling_behaviour(behaviour: &mut Json) {
     let policy =

@@ -41,6 +41,7 @@ pub struct Write<'a> {
     pub subresource: &'a str,
     /// The stored object; none for a create.
     pub old: Option<&'a Json>,
+    pub dry_run: bool,
 }
 
 impl<'a> Write<'a> {
@@ -75,6 +76,8 @@ pub struct Rules {
     /// The fields whose change makes a new generation. Without any, the kind counts none.
     generation: &'static [&'static str],
     checks: Checks,
+    /// Whether an update goes through `checks` twice, and so reports each fault twice.
+    rechecks: bool,
     /// What `checks` cannot say, for any write but that of the status.
     validate: fn(Field<'_>, Write<'_>),
     /// Takes the object and its old version.
@@ -96,6 +99,7 @@ const PLAIN: Rules = Rules {
     prepare: |_, _| Ok(()),
     generation: &[],
     checks: &[],
+    rechecks: false,
     validate: |_, _| {},
     validate_status: |_, _| {},
     review: |_, _| Ok(()),
@@ -147,6 +151,9 @@ impl Rules {
             (self.validate_status)(object, write.before());
         } else {
             object.check(self.checks);
+            if self.rechecks && write.old.is_some() {
+                object.check(self.checks);
+            }
             (self.validate)(object, write);
         }
     }
@@ -174,6 +181,10 @@ impl Rules {
     /// Whether a field selector may name `field`, beside `metadata.name` and `metadata.namespace`.
     pub fn is_selectable(&self, field: &str) -> bool {
         self.selectable.contains(&field)
+    }
+
+    pub fn has_selectable(&self) -> bool {
+        !self.selectable.is_empty()
     }
 
     /// The value that a field selector sees for a selectable field.

@@ -27,9 +27,18 @@ pub static ENDPOINTS: Rules = Rules {
 };
 
 const ADDRESSES: Check = Each(&[
-    ("ip", Spelled(|text| if address(text).is_some() { Vec::new() } else { ip(text) })),
+    ("ip", Spelled(ip)),
     ("", In(HOST)),
-    ("ip", Spelled(reachable_ip)),
+    (
+        "ip",
+        Spelled(|text| {
+            if address(text).is_some() {
+                reachable_ip(text)
+            } else {
+                vec!["must be a valid IP address".to_owned()]
+            }
+        }),
+    ),
 ]);
 
 pub static ENDPOINT_SLICE: Rules = Rules {
@@ -52,7 +61,7 @@ pub static ENDPOINT_SLICE: Rules = Rules {
 };
 
 pub static POLICY: Rules = Rules {
-    metadata_passes: (0, 1),
+    rechecks: true,
     defaults: &[(
         "spec",
         Fill::In(&[

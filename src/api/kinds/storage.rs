@@ -14,6 +14,7 @@ pub const CLASS_ANNOTATION: &str = "volume.beta.kubernetes.io/storage-class";
 
 pub static CLAIM: Rules = Rules {
     metadata_passes: (2, 1),
+    rechecks: true,
     returns_deleted: true,
     defaults: CLAIM_DEFAULTS,
     admit: admission::admit_claim,
@@ -31,6 +32,7 @@ pub static CLAIM: Rules = Rules {
 
 pub static VOLUME: Rules = Rules {
     metadata_passes: (2, 0),
+    rechecks: true,
     returns_deleted: true,
     defaults: &[
         (
@@ -77,7 +79,7 @@ pub static CLASS: Rules = Rules {
             }),
         ),
         ("volumeBindingMode", Among(&["Immediate", "WaitForFirstConsumer"])),
-        ("allowedTopologies", Each(&[("matchLabelExpressions", With(topology))])),
+        ("allowedTopologies", With(topologies)),
     ],
     validate: |class, write| {
         let Some(old) = write.old else { return };
@@ -320,6 +322,19 @@ fn data_source(source: Field<'_>) {
     );
 }
 
+fn topologies(terms: Field<'_>) {
+    // The real server starts out having seen an empty term for each that there is.
+    let mut seen = vec![Json::Null; terms.items().len()];
+    for term in terms.each() {
+        let expressions = term.at("matchLabelExpressions");
+        topology(expressions);
+        seen.iter()
+            .filter(|earlier| **earlier == *expressions)
+            .for_each(|_| expressions.duplicate());
+        seen.push(expressions.json().clone());
+    }
+}
+
 fn topology(expressions: Field<'_>) {
     let mut keys = FxHashSet::default();
     for expression in expressions.each() {
@@ -358,7 +373,7 @@ pub fn requested(claim: &Json) -> Quantity {
 
 fn check_claim_update(claim: Field<'_>, old_claim: &Json) {
     let (spec, old) = (claim.at("spec"), &old_claim["spec"]);
-    spec.check(CLAIM_SPEC);
+
     let [annotation, old_annotation] =
         [claim.json(), old_claim].map(|claim| &claim["metadata"]["annotations"][CLASS_ANNOTATION]);
     let gains_class = old["storageClassName"].is_null()
@@ -410,7 +425,7 @@ fn check_claim_update(claim: Field<'_>, old_claim: &Json) {
 
 fn check_volume_update(volume: Field<'_>, old: &Json) {
     let spec = volume.at("spec");
-    spec.check(VOLUME_SPEC);
+
     let same = |name: &str| match name {
         "csi" if old["csi"]["controllerExpandSecretRef"].is_null() => {
             alike_but_for(&spec[name], &old[name], &["controllerExpandSecretRef"])

@@ -160,11 +160,7 @@ impl Call<'_> {
             false if is_definition => crd::validate_definition(write, causes.root(object)),
             false => rules.validate(write, causes.root(object)),
         }
-        causes.into_result(
-            &resource.version.group,
-            object["kind"].str(),
-            object["metadata"]["name"].str(),
-        )?;
+        causes.into_result(&kind.group, object["kind"].str(), object["metadata"]["name"].str())?;
         rules.review(write, object)?;
         if kind.is_custom() {
             resource.to_stored(object);
@@ -174,7 +170,14 @@ impl Call<'_> {
 
     fn circumstances<'a>(&'a self, old: Option<&'a Json>, subresource: &'a str) -> Write<'a> {
         let api_version = &self.resource.version.api_version;
-        Write { server: self.server, kind: &self.resource.kind, api_version, subresource, old }
+        Write {
+            server: self.server,
+            kind: &self.resource.kind,
+            api_version,
+            subresource,
+            old,
+            dry_run: self.request.options.dry_run,
+        }
     }
 }
 

@@ -186,7 +186,9 @@ impl Call<'_> {
         let (name, uid) = (metadata["name"].str(), metadata["uid"].text());
         match verb {
             Verb::Create => Ok(()),
-            _ if name != key.name => Err(Error::bad_request(format!(
+            _ if name.is_empty() => Err(Error::bad_request(format!(
+ "the name of the object ({} based on URL) was undeterminable: name must be provided", key.name))),
+_ if name != key.name => Err(Error::bad_request(format!(
                 "the name of the object ({name}) does not match the name on the URL ({})",
                 key.name
             ))),

@@ -108,7 +108,13 @@ pub const GATED: Fills = &[(
 const GATED_CONTAINER: Fills = &[
     ("restartPolicyRules", Gated),
     ("env", In(&[("valueFrom", In(&[("fileKeyRef", Gated)]))])),
-    ("lifecycle", In(&[("stopSignal", Gated)])),
+    (
+        "",
+        With(|container| match container["lifecycle"].entries() {
+            [(only, _)] if only == "stopSignal" => drop(container.remove("lifecycle")),
+            _ => edit(container, "lifecycle", |lifecycle| drop(lifecycle.remove("stopSignal"))),
+        }),
+    ),
 ];
 
 /// An image that has no fixed version is pulled each time. One that cannot be parsed has no tag.

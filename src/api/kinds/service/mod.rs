@@ -115,12 +115,13 @@ impl Allocation<'_> {
             .map(|other| &other["spec"])
     }
 
-    /// A number below `count` that is free, from a place that the service's uid decides.
+    /// A number below `count` that is free, from a place that the service's uid and version decide.
     fn pick(&self, count: u32, is_free: impl Fn(u32) -> bool) -> Option<u32> {
-        let uid = self.write.old.unwrap_or(self.service)["metadata"]["uid"].str();
-        let start =
-            uid.bytes().fold(0_u32, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into()))
-                % count;
+        let metadata = &self.write.old.unwrap_or(self.service)["metadata"];
+        let seed = metadata["uid"].str().bytes().chain(metadata["resourceVersion"].str().bytes());
+        let start = seed
+            .fold(0_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
+            % count;
         (start..count).chain(0..start).find(|number| is_free(*number))
     }
 
@@ -191,6 +192,7 @@ fn validate(service: Field<'_>, write: Write<'_>) {
             is_balanced(old) && is_balanced(&spec) && *class != old["loadBalancerClass"],
             "may not change once set",
         );
+        check_class(spec);
         let port = spec.at("healthCheckNodePort");
         port.forbidden_if(
             has_health_check(old) && has_health_check(&spec) && *port != old["healthCheckNodePort"],
@@ -260,19 +262,24 @@ fn check_ports(spec: Field<'_>) {
     }
 }
 
+const BALANCERS_ONLY: &str = "may only be used when `type` is 'LoadBalancer'";
+
+fn check_class(spec: Field<'_>) {
+    match spec.child("loadBalancerClass") {
+        Some(class) if is_balanced(&spec) => class.follows(names::qualified_name),
+        Some(class) => class.forbidden(BALANCERS_ONLY),
+        None => {}
+    }
+}
+
 /// Checks the fields that only a service which faces outward may have.
 fn check_exposure(spec: Field<'_>) {
     let ranges = spec.named("LoadBalancerSourceRanges", &spec["loadBalancerSourceRanges"]);
-    for field in [ranges, spec.at("allocateLoadBalancerNodePorts"), spec.at("loadBalancerClass")] {
-        field.forbidden_if(
-            !field.is_null() && !is_balanced(&spec),
-            "may only be used when `type` is 'LoadBalancer'",
-        );
+    for field in [ranges, spec.at("allocateLoadBalancerNodePorts")] {
+        field.forbidden_if(!field.is_null() && !is_balanced(&spec), BALANCERS_ONLY);
     }
     ranges.each().for_each(|range| range.text_follows(range.str().trim(), cidr));
-    if is_balanced(&spec) {
-        spec.check(&[("loadBalancerClass", Form(names::qualified_name))]);
-    }
+    check_class(spec);
     match spec.at("externalTrafficPolicy") {
         policy if is_external(&spec) => policy.one_of(&["Cluster", "Local"]),
         policy => policy

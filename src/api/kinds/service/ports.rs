@@ -145,6 +145,10 @@ impl Allocation<'_> {
 
     /// Takes the port that is wanted, or any.
     fn take(&self, wanted: Option<i64>, taken: &mut FxHashSet<i64>) -> Result<i64, &'static str> {
+        if self.write.dry_run && wanted.is_none() {
+            // A dry run makes up numbers beyond the range.
+            return (RANGE.end() + 2..).find(|port| taken.insert(*port)).ok_or("range is full");
+        }
         let first = RANGE.start() + RESERVED;
         let any = || {
             self.pick((RANGE.end() - first + 1) as u32, |offset| {
