@@ -10,7 +10,7 @@ use crate::json::Json;
 pub fn merge_patch(target: &mut Json, patch: &Json) {
     let Json::Map(fields) = patch else {
         if target != patch {
-            *target = patch.clone();
+            *target = without_nulls(patch);
         }
         return;
     };
@@ -20,6 +20,21 @@ pub fn merge_patch(target: &mut Json, patch: &Json) {
         merge_patch(&mut merged, value);
         target.set(key, merged);
     }
+}
+
+/// Unlike RFC 7386, the real server drops null fields inside the items of a list as well.
+fn without_nulls(value: &Json) -> Json {
+    let mut pruned = value.clone();
+    for (key, field) in value.entries() {
+        pruned.set(key, without_nulls(field));
+    }
+    for (index, item) in value.items().iter().enumerate() {
+        let kept = without_nulls(item);
+        if kept != *item {
+            pruned.list_mut()[index] = kept;
+        }
+    }
+    pruned
 }
 
 /// Applies all the operations of a JSON patch, or none.

@@ -25,15 +25,18 @@ impl Call<'_> {
     }
 
     pub fn write_scale(&mut self) -> Result<Answer, Error> {
-        let (resource, live) = (self.resource.clone(), self.live()?);
+        let schema = Schema::built_in(&API_VERSION, "Scale").expect("Scale is built in");
+        let form = Form { api_version: &API_VERSION, kind: "Scale", schema: &schema, own: None };
+        // A body that cannot be read is refused before its object is missed.
+        let live =
+            self.live().or_else(|absent| self.propose(&form, &Json::Null).and(Err(absent)))?;
+        let resource = self.resource.clone();
         let parent = resource.show(&live);
         let path = resource.scale_path("specReplicasPath");
         let replicas: Vec<&str> = steps(path).collect();
         let mut current = resource.scale_of(&parent)?;
         current["metadata"].set("managedFields", fields::of_scale(&parent, &replicas));
 
-        let schema = Schema::built_in(&API_VERSION, "Scale").expect("Scale is built in");
-        let form = Form { api_version: &API_VERSION, kind: "Scale", schema: &schema, own: None };
         let scale = self.propose(&form, &current)?;
         self.admit_to_namespace(live.name(), false)?;
         let wanted = scale["spec"]["replicas"].int();

@@ -145,7 +145,7 @@ impl Pair<'_> {
         for index in 0..steps.len() {
             // Later items go first, so that the places of earlier ones hold.
             let mut shallow = places(&steps[index]["body"]);
-            shallow.retain(|place| place.len() <= 3 && !matches!(place.last(), Some(Step::Key(key)) if ["apiVersion", "kind", "name"].contains(&key.as_str())));
+            shallow.retain(|place| place.len() <= 2 && !matches!(place.last(), Some(Step::Key(key)) if ["apiVersion", "kind", "metadata", "name"].contains(&key.as_str())));
             for place in shallow.iter().rev() {
                 let mut fewer = steps.clone();
                 take(&mut fewer[index]["body"], place);

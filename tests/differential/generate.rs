@@ -218,8 +218,11 @@ impl Writer<'_> {
             2 => object["metadata"]["namespace"] = "elsewhere".into(),
             _ => {}
         }
-        let path = self.collection() + &self.options();
-        self.send("POST", path, object);
+        if self.kind.plural == "services" && object["metadata"]["name"].is_null() {
+ // The real server would spend minutes on trying each address of its range for it.
+ object["metadata"]["name"] = name.into();
+}
+let path = self.collection() + &self.options(); self.send("POST", path, object);
     }
 
     fn update(&mut self, path: String, name: &str, subresource: &str) {

@@ -87,7 +87,13 @@ pub struct Entries(pub Vec<Entry>);
 impl Entries {
     /// Those of an object that the server has written.
     pub fn of(object: &Json) -> Entries {
-        Entries(object["metadata"]["managedFields"].items().iter().map(Entry::read).collect())
+        let mut entries = Entries::default();
+        for entry in object["metadata"]["managedFields"].items().iter().map(Entry::read) {
+            // A write to the scale can leave an owner with two entries. The later one counts.
+            entries.take(&entry.owner);
+            entries.0.push(entry);
+        }
+        entries
     }
 
     /// Those that a client sent, unless any is malformed.

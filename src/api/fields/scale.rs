@@ -25,15 +25,16 @@ pub fn adopt_scale(parent: &mut Json, replicas: &[&str], scale: &Json) {
     let mut owners = Entries::of(scale);
     owners.0.retain(|entry| owns(entry, &in_scale));
     let mut entries = Entries::of(parent);
+    // The real server knows an updater by its version too, and so misses it among those of the scale.
+    // One that keeps the replicas gets a second entry, without a time, which the next write drops.
     for entry in entries.0.iter_mut().filter(|entry| owns(entry, &replicas)) {
-        let owner = Owner { api_version: "autoscaling/v1".into(), ..entry.owner.clone() };
-        if owners.take(&owner).is_none() {
+        if owners.take(&entry.owner).is_none() {
             entry.fields = set::difference(&entry.fields, &replicas);
         }
     }
     for Entry { owner, .. } in owners.0 {
-        let owner = Owner { api_version: parent["apiVersion"].text(), ..owner };
         let time = entries.take(&owner).map_or(Text::default(), |entry| entry.time);
+        let owner = Owner { api_version: parent["apiVersion"].text(), ..owner };
         entries.0.push(Entry::new(owner, time, replicas.clone()));
     }
     entries.write_to(parent);

@@ -196,12 +196,23 @@ pub fn block_address(text: &str) -> Option<IpAddr> {
 }
 
 /// Whether there are at most two addresses, and those of different families.
-pub fn is_one_per_family(addresses: &[Option<IpAddr>]) -> bool {
+fn is_one_per_family(addresses: &[Option<IpAddr>]) -> bool {
     match addresses {
         [] | [_] => true,
         [Some(first), Some(second)] => first.is_ipv4() != second.is_ipv4(),
         _ => false,
     }
+}
+
+/// Requires a list to have at most one `what` of each family.
+pub fn one_per_family(list: Field<'_>, what: &str, addresses: &[Option<IpAddr>]) {
+    if addresses.len() > 1 && addresses.contains(&None) {
+        list.report("InternalError", "Internal error", "failed to check for dual stack");
+    }
+    list.invalid_if(
+        !is_one_per_family(addresses),
+        format_args!("may specify no more than one {what} for each IP family"),
+    );
 }
 
 pub fn ip(text: &str) -> Vec<String> {

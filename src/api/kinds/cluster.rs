@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::check::Check::*;
 use super::check::{
-    self, AT_MOST_ALL, COUNT_OR_PERCENT, Checks, SELECTOR, block_address, cidr, is_one_per_family,
+    self, AT_MOST_ALL, COUNT_OR_PERCENT, Checks, SELECTOR, block_address, cidr, one_per_family,
 };
 use super::fill::{AMOUNTS, Fill, edit, first_of_list, or};
 use super::pod::{placement, resources, spec::preemption_policy};
@@ -82,10 +82,7 @@ pub static NODE: Rules = Rules {
         blocks.each().for_each(|block| block.follows(cidr));
         let addresses =
             Vec::from_iter(blocks.items().iter().map(|block| block_address(block.str())));
-        blocks.invalid_if(
-            !is_one_per_family(&addresses),
-            "may specify no more than one CIDR for each IP family",
-        );
+        one_per_family(blocks, "CIDR", &addresses);
         write.old.into_iter().for_each(|old| check_node_update(node, old));
     },
     validate_status: check_node_update,

@@ -193,9 +193,11 @@ _ if name != key.name => Err(Error::bad_request(format!(
                 key.name
             ))),
             Verb::Update => {
-                check_uid(self.subject(), &key.namespace, &uid, current["metadata"]["uid"].str())?;
                 let creates = self.resource.rules().create_on_update && self.request.subresource.is_empty();
-                if current.is_null() && !creates { Err(self.subject().not_found()) } else { Ok(()) }
+                if current.is_null() && !creates {
+                    return Err(self.subject().not_found());
+                }
+                check_uid(self.subject(), &key.namespace, &uid, current["metadata"]["uid"].str())
             }
             _ if current.is_null() && !uid.is_empty() => Err(self.subject().conflict(format_args!(
                 "uid mismatch: the provided object specified UID {uid}, and no existing object was found"

@@ -2,7 +2,7 @@
 
 use super::check_mirror;
 use crate::api::kinds::check::Check::{self, *};
-use crate::api::kinds::check::{address, ip, is_one_per_family};
+use crate::api::kinds::check::{address, ip, one_per_family};
 use crate::api::kinds::fill::{edit, edit_each, or};
 use crate::api::kinds::keep;
 use crate::api::{Field, names};
@@ -52,10 +52,7 @@ pub fn validate(pod: Field<'_>, old_pod: &Json) {
         let list = status.at(name);
         list.each().for_each(|entry| entry.text_follows(entry["ip"].str(), ip));
         let addresses = Vec::from_iter(list.items().iter().map(|entry| address(entry["ip"].str())));
-        list.invalid_if(
-            !is_one_per_family(&addresses),
-            "may specify no more than one IP for each IP family",
-        );
+        one_per_family(list, "IP", &addresses);
     }
 }
 

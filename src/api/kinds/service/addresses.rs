@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Allocation, internal_error, is_alias, is_headless};
 use crate::api::kinds::check::Check::*;
-use crate::api::kinds::check::{address, ip, is_one_per_family};
+use crate::api::kinds::check::{address, ip, one_per_family};
 use crate::api::kinds::fill::or;
 use crate::api::{Error, Field};
 use crate::json::Json;
@@ -42,10 +42,9 @@ impl Allocation<'_> {
         let Some(wanted) = address(spec["clusterIP"].str()) else {
             let free = self
                 .pick(RANGE_SIZE - RESERVED - 1, |offset| !taken.contains(&at(RESERVED + offset)));
-            let free = at(RESERVED
-                + free.ok_or_else(|| {
-                    internal_error("failed to allocate a serviceIP: range is full")
-                })?);
+            let free = free
+                .ok_or_else(|| internal_error("failed to allocate a serviceIP: range is full"))?;
+            let free = at(if self.write.dry_run { 0 } else { RESERVED + free });
             spec.set("clusterIP", free.to_string());
             spec.set("clusterIPs", list![free.to_string()]);
             return Ok(());
@@ -159,10 +158,7 @@ pub fn check(spec: Field<'_>) {
     list.invalid_if(list.items().len() > 2, "may only hold up to 2 values");
     let addresses = Vec::from_iter(list.items().iter().map(|entry| address(entry.str())));
     if addresses.iter().all(Option::is_some) {
-        list.invalid_if(
-            !is_one_per_family(&addresses),
-            "may specify no more than one IP for each IP family",
-        );
+        one_per_family(list, "IP", &addresses);
         for (index, (entry, wanted)) in list.each().zip(families.items()).enumerate() {
             let differs = matches!(wanted.str(), "IPv4" | "IPv6") && *wanted != family(&entry);
             entry.invalid_if(

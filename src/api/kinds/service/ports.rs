@@ -157,7 +157,7 @@ impl Allocation<'_> {
         };
         match wanted.or_else(|| any().map(|offset| first + i64::from(offset))) {
             None => Err("range is full"),
-            Some(port) if !RANGE.contains(&port) => Err(
+            Some(port) if !RANGE.contains(&port) && !self.write.dry_run => Err(
                 "provided port is not in the valid range. The range of valid ports is 30000-32767",
             ),
             Some(port) if !taken.insert(port) => Err("provided port is already allocated"),
