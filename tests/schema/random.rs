@@ -65,7 +65,7 @@ fn subjects() -> [Subject; 3] {
         "status": {"replicas": one_of(json!([0, 1])), "conditions": conditions},
     });
     let parts = json!({
-        "plain": word, "defaulted": word, "nullable": word, "whole": words, "struct": words,
+        "plain": word, "preset": word, "nullable": word, "whole": words, "struct": words,
         "structs": {"a": words, "b": words},
         "set": ["p", "q", "r", "s"],
         "keyed": ([1, 2, 3, 10].map(|id| json!({"id!": id, "zone": "z", "inner": words, "set": ["p", "q"]}))),
@@ -104,7 +104,7 @@ fn widget_schema() -> Value {
     }});
     json!({"type": "object", "properties": {
         "plain": string,
-        "defaulted": {"type": "string", "default": "x"},
+        "preset": {"type": "string", "default": "x"},
         "nullable": {"type": "string", "nullable": true},
         "whole": {"type": "object", "x-kubernetes-map-type": "atomic", "additionalProperties": string},
         "struct": pair,

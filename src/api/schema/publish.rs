@@ -36,9 +36,11 @@ impl Definitions {
 
     /// A kind, built-in or custom.
     pub fn kind(&mut self, schema: &Schema, api_version: &str, kind: &str) -> Json {
+        if !schema.is_custom() {
+            return self.built_in(schema);
+        }
         let name = name_of(schema, api_version, kind);
-        let mut definition =
-            if schema.is_custom() { self.custom_root(schema) } else { self.structure(schema) };
+        let mut definition = self.custom_root(schema);
         definition[KIND_KEY] = list![kind_marker(api_version, kind)];
         self.found.insert(name.clone(), definition);
         self.reference(&name)
@@ -101,7 +103,6 @@ impl Definitions {
     }
 
     fn structure(&mut self, schema: &Schema) -> Json {
-        let either = |a: &str, b: &str| list![map! {"type" => a}, map! {"type" => b}];
         match (schema.shape, self.dialect) {
             (Shape::Quantity, Dialect::V2) => map! {"type" => "string"},
             (Shape::Quantity, Dialect::V3) => map! {"oneOf" => either("string", "number")},
@@ -125,6 +126,7 @@ impl Definitions {
                     "required" => unless_empty(required.map(|field| field.name.as_str())),
                     "properties" => (!properties.is_empty()).then_some(properties),
                     "x-kubernetes-map-type" => is_atomic.then_some("atomic"),
+                    KIND_KEY => schema.api_version().map(|it| list![kind_marker(it, schema.struct_name())]),
                 }
             }
         }
@@ -178,6 +180,9 @@ impl Definitions {
                 node[key] = self.custom(element);
             }
         }
+        if schema.shape == Shape::IntOrString && node.get("anyOf").is_none() {
+            node["anyOf"] = either("integer", "string");
+        }
         if self.dialect == Dialect::V2 {
             loosen_for_v2(schema, &mut node);
         }
@@ -204,6 +209,10 @@ fn name_of(schema: &Schema, api_version: &str, kind: &str) -> Text {
         Some((package, _)) => format!("io.k8s.{package}.{kind}").into(),
         None => group.rsplit('.').chain([version, kind]).collect::<Vec<_>>().join(".").into(),
     }
+}
+
+fn either(a: &str, b: &str) -> Json {
+    list![map! {"type" => a}, map! {"type" => b}]
 }
 
 fn unless_empty<'a>(words: impl Iterator<Item = &'a str>) -> Option<Json> {

@@ -164,6 +164,12 @@ impl Schema {
         Some(Schema(Link::Named(definition)))
     }
 
+    /// The `apiVersion` of a built-in struct that is a kind.
+    pub(super) fn api_version(&self) -> Option<&'static str> {
+        let Link::Named(definition) = self.0 else { return None };
+        definition.head.value("version")
+    }
+
     /// The struct with a name such as `api.core.v1.Pod`, which must be in the table.
     pub(super) fn named(name: &str) -> Schema {
         let at = DEFINITIONS.binary_search_by_key(&name, |definition| definition.name);
