@@ -112,6 +112,26 @@ fn applies_of_empty_lists_write_again_only_when_their_entries_change_places() {
 }
 
 #[test]
+fn applying_empty_metadata_to_a_custom_object_writes_each_time() {
+    let mut server = server();
+    define_widgets(&mut server, &json!({"type": "integer"}));
+    let mut writes_again = |metadata: Value| {
+        let widget = json!({"apiVersion": "example.com/v1", "kind": "Widget", "metadata": metadata, "spec": 1});
+        let call = patch(
+            "/apis/example.com/v1/namespaces/default/widgets/a?fieldManager=one",
+            APPLY,
+            widget,
+        );
+        let first = server.ok(&call);
+        server.wait(Duration::from_secs(2));
+        server.ok(&call) != first
+    };
+    assert!(!writes_again(json!({"name": "a", "creationTimestamp": null})));
+    assert!(writes_again(json!({"name": "a", "finalizers": []})));
+    assert!(writes_again(json!({"name": "a", "labels": {}})));
+}
+
+#[test]
 fn the_owner_of_a_part_owns_the_whole_once_its_definition_makes_it_atomic() {
     let mut server = server();
     let mut apply = |map_type: &str, manager: &str, spec: Value| -> Json {

@@ -18,7 +18,10 @@ pub fn refuse_conflicts(others: &Entries, fields: &Json) -> Result<(), Error> {
     if conflicts.is_empty() {
         return Ok(());
     }
-    conflicts.sort_by_key(|(owner, _)| (&owner.name, owner.operation));
+    conflicts.sort_by_key(|&(Owner { name, operation, api_version, subresource }, _)| {
+        let version = (*operation == Operation::Update).then_some(api_version);
+        (name, operation, version, subresource.is_empty(), subresource)
+    });
     let causes = conflicts.iter().flat_map(|(owner, paths)| {
         paths.iter().map(|path| {
             map! {

@@ -196,6 +196,15 @@ pub fn keep_times_if_unchanged(live: &Json, new: &mut Json) {
     }
 }
 
+/// Whether `config` has metadata such as `labels: {}` that `object` lacks. For a custom object the
+/// real server takes that for a change, so each such apply in a new second is a write.
+pub fn has_empty_metadata(config: &Json, object: &Json) -> bool {
+    config["metadata"].entries().iter().any(|(key, value)| {
+        matches!(value, Json::Null | Json::List(_) | Json::Map(_))
+            && object["metadata"].get(key).is_none()
+    })
+}
+
 fn equal_except(a: &Json, b: &Json, keys: &[&str]) -> bool {
     let counts = |(key, _): &&(Text, Json)| !keys.contains(&key.as_str());
     a.entries().iter().filter(counts).eq(b.entries().iter().filter(counts))

@@ -12,7 +12,9 @@ pub use propose::Form;
 
 use super::call::Call;
 use super::kinds::Write;
-use super::{Answer, Causes, Error, Key, KindId, Object, Revision, Subject, Verb, crd, fields};
+use super::{
+    Answer, Causes, Error, Key, KindId, Object, PatchType, Revision, Subject, Verb, crd, fields,
+};
 use crate::json::{Json, Text};
 
 /// How often a taken generated name is drawn again.
@@ -103,7 +105,12 @@ impl Call<'_> {
         self.check_version(live, &object["metadata"]["resourceVersion"])?;
         metadata::keep_system_fields(&mut object, &old["metadata"]);
         self.prepare_and_check(Some(old), &mut object, subresource)?;
-        fields::keep_times_if_unchanged(live, &mut object);
+        let applies_custom = self.request.verb == Verb::Patch(PatchType::Apply)
+            && subresource.is_empty()
+            && self.resource.kind.is_custom();
+        if !(applies_custom && fields::has_empty_metadata(&self.request.body, &object)) {
+            fields::keep_times_if_unchanged(live, &mut object);
+        }
         if is_released(live, &object) {
             // The last finalizer's removal is never stored: watchers see the object go with it.
             self.erase(live);
