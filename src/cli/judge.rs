@@ -268,7 +268,7 @@ impl Printer {
 }
 
 /// This binary, as the user typed it.
-fn program() -> String {
+pub fn program() -> String {
     quoted(&std::env::args_os().next().unwrap_or_default().to_string_lossy())
 }
 

@@ -1,12 +1,13 @@
 //! The command line.
 
+mod init;
 mod judge;
 mod serve;
 
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::sim::Suite;
 
@@ -41,6 +42,10 @@ enum Command {
     Replay(judge::Replay),
     /// Serve a simulated cluster over HTTPS on loopback, in real time
     Serve(serve::Serve),
+    /// Write a starter scenario that runs
+    Init(init::Init),
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 impl Suite {
@@ -54,6 +59,13 @@ impl Suite {
             Command::Fuzz(fuzz) => fuzz.run(&self),
             Command::Replay(replay) => replay.run(&self),
             Command::Serve(serve) => serve.run(),
+            Command::Init(init) => init.run(),
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Arguments::command(), "settle", &mut script);
+                let _ = std::io::stdout().write_all(&script);
+                Ok(ExitCode::SUCCESS)
+            }
         };
         outcome.unwrap_or_else(|error| {
             let _ = writeln!(std::io::stderr(), "error: {error}");

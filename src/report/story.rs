@@ -7,7 +7,8 @@ use indexmap::IndexMap;
 use crate::explore::{Broken, Deed, Effect, Line, Role, Trace};
 
 const STEPS: usize = 10;
-const FIELDS: usize = 3;
+/// How much of a line the changed fields may take, unless the first needs more.
+const CHANGES_CHARS: usize = 80;
 const REMARKS: usize = 4;
 
 pub struct Story<'a> {
@@ -127,19 +128,26 @@ fn tell(line: &Line, concerns: &dyn Fn(&str) -> bool) -> Option<String> {
 }
 
 fn changes(fields: &[(String, String, String)]) -> String {
-    let mut telling: Vec<_> = fields.iter().collect();
-    telling.sort_by_key(|(path, ..)| {
-        ["Time", "At", "Generation", "ID"].iter().any(|noise| path.ends_with(noise))
-    });
-    let shown: Vec<String> = telling
-        .iter()
-        .take(FIELDS)
-        .map(|(path, old, new)| format!("{path} {old} -> {new}"))
-        .collect();
-    let more = if fields.len() > FIELDS {
-        format!(", and {} more", fields.len() - FIELDS)
-    } else {
-        String::new()
+    let noise = |path: &str| {
+        ["Time", "At", "Generation", "ID", ".type", ".name", "Count"]
+            .iter()
+            .any(|end| path.ends_with(end))
     };
-    shown.join(", ") + &more
+    let mut telling: Vec<_> = fields.iter().collect();
+    telling.sort_by_key(|(path, old, _)| (noise(path), old == "unset"));
+    let mut shown: Vec<String> = Vec::new();
+    for (path, old, new) in telling {
+        let change = if old == "unset" {
+            format!("{path} = {new}")
+        } else {
+            format!("{path} {old} -> {new}")
+        };
+        if !shown.is_empty()
+            && shown.iter().chain([&change]).map(String::len).sum::<usize>() > CHANGES_CHARS
+        {
+            return format!("{} (+{})", shown.join(", "), fields.len() - shown.len());
+        }
+        shown.push(change);
+    }
+    shown.join(", ")
 }

@@ -106,8 +106,11 @@ impl Judgement {
     }
 
     fn headline(&self, page: &mut Page) {
-        let (style, word) = [(GOOD, "ok  "), (BAD, "FAIL"), (BAD, ""), (UNSURE, "????")]
-            [usize::from(self.status())];
+        let (style, word) = match self.status() {
+            0 => (GOOD, "ok  "),
+            1 => (BAD, "FAIL"),
+            _ => (UNSURE, "????"),
+        };
         let checks: indexmap::IndexSet<String> =
             self.results.found.iter().map(|found| format!("\"{}\"", found.broken.check)).collect();
         let mut outcome = match self.verdict() {
@@ -199,7 +202,13 @@ impl Judgement {
             FAINT,
             &broken.place.as_ref().map(|place| format!(" ({place})")).unwrap_or_default(),
         );
-        broken.message.lines().for_each(|line| page.line(PLAIN, &format!("    {line}")));
+        // A long condition reads best with each of its terms on a line.
+        let message = if broken.message.len() > 100 {
+            broken.message.replace(" && ", "\n  && ")
+        } else {
+            broken.message.clone()
+        };
+        message.lines().for_each(|line| page.line(PLAIN, &format!("    {line}")));
         page.section(
             "it saw:",
             broken.values.iter().map(|(name, value)| format!("{name} = {value}")),

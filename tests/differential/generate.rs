@@ -219,10 +219,11 @@ impl Writer<'_> {
             _ => {}
         }
         if self.kind.plural == "services" && object["metadata"]["name"].is_null() {
- // The real server would spend minutes on trying each address of its range for it.
- object["metadata"]["name"] = name.into();
-}
-let path = self.collection() + &self.options(); self.send("POST", path, object);
+            // The real server would spend minutes on trying each address of its range for it.
+            object["metadata"]["name"] = name.into();
+        }
+        let path = self.collection() + &self.options();
+        self.send("POST", path, object);
     }
 
     fn update(&mut self, path: String, name: &str, subresource: &str) {

@@ -12,20 +12,40 @@ pub fn difference(step: &Json, real: &Reply, ours: &Reply) -> Option<&'static st
     let known = [
         (
             "empty or absent",
-            is_for(&["configmaps", "secrets", "storageclasses", "roles", "endpointslices"]) && empties_a_field(body)
-                || is_for(&["networkpolicies"]) && real.code == ours.code && body.to_string().contains("[]"),
+            is_for(&["configmaps", "secrets", "storageclasses", "roles", "endpointslices"])
+                && empties_a_field(body)
+                || is_for(&["networkpolicies"])
+                    && real.code == ours.code
+                    && body.to_string().contains("[]"),
         ),
-        ("list item without its key", is_for(&["serviceaccounts", "widgets"]) && real.code == ours.code && !has_managers(real) && has_managers(ours)),
-        ("status of a Service", is_for(&["services"]) && is_for(&["status"]) && (ours.code == 404 || ours.body["spec"]["type"] == "ExternalName")),
+        (
+            "list item without its key",
+            is_for(&["serviceaccounts", "widgets"])
+                && real.code == ours.code
+                && !has_managers(real)
+                && has_managers(ours),
+        ),
+        (
+            "status of a Service",
+            is_for(&["services"])
+                && is_for(&["status"])
+                && (ours.code == 404 || ours.body["spec"]["type"] == "ExternalName"),
+        ),
         ("metadata of a DaemonSet", is_for(&["daemonsets"]) && !step["accept"].is_null()),
-        ("scale without replicas", real.body["message"].str().contains("convert CR to an invalid group/version: autoscaling/v1")),
+        (
+            "scale without replicas",
+            real.body["message"]
+                .str()
+                .contains("convert CR to an invalid group/version: autoscaling/v1"),
+        ),
     ];
     known.into_iter().find(|(_, applies)| *applies).map(|(name, _)| name)
 }
 
 /// Whether an object or a patch gives a top-level field an empty list or map.
 fn empties_a_field(body: &Json) -> bool {
-    let operands = body.items().iter().filter(|operation| operation["path"].str().rfind('/') == Some(0));
+    let operands =
+        body.items().iter().filter(|operation| operation["path"].str().rfind('/') == Some(0));
     let fields = body.entries().iter().filter(|(key, _)| key != "metadata").map(|(_, value)| value);
     let adds_nothing = |(key, value): &(_, Json)| value.is_null() || key == "$patch";
     fields.chain(operands.map(|operation| &operation["value"])).any(|value| match value {

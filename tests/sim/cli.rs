@@ -5,12 +5,20 @@ use std::process::Command;
 
 use serde_json::Value;
 
-const STALL: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/scenarios/cloneset/under-replication.ron");
+const STALL: &str =
+    concat!(env!("CARGO_MANIFEST_DIR"), "/scenarios/cloneset/under-replication.ron");
 
 /// The exit status, and all that was printed.
 fn settle(folder: &Path, arguments: &[&str]) -> (i32, String) {
-    let output = Command::new(env!("CARGO_BIN_EXE_settle")).current_dir(folder).args(arguments).output().unwrap();
-    (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+    let output = Command::new(env!("CARGO_BIN_EXE_settle"))
+        .current_dir(folder)
+        .args(arguments)
+        .output()
+        .unwrap();
+    (
+        output.status.code().unwrap(),
+        String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
+    )
 }
 
 fn with_scenario(text: &str) -> tempfile::TempDir {
@@ -26,10 +34,21 @@ fn lines(text: &str) -> Vec<Value> {
 #[test]
 fn json_has_a_line_for_each_variant() {
     let (status, text) = settle(Path::new("."), &["run", STALL, "--format", "json"]);
-    let told: Vec<String> = lines(&text).iter().map(|line| format!("{} {} {} {}", line["variant"], line["verdict"], line["expected"], line["check"])).collect();
+    let told: Vec<String> = lines(&text)
+        .iter()
+        .map(|line| {
+            format!(
+                "{} {} {} {}",
+                line["variant"], line["verdict"], line["expected"], line["check"]
+            )
+        })
+        .collect();
     let stalls = |variant| format!(r#""{variant}" "fail" true "rollout finishes""#);
     let passes = |variant| format!(r#""{variant}" "pass" true null"#);
-    assert_eq!((status, told), (0, vec![stalls("upstream"), stalls("clamped"), passes("proposed"), passes("fixed")]));
+    assert_eq!(
+        (status, told),
+        (0, vec![stalls("upstream"), stalls("clamped"), passes("proposed"), passes("fixed")])
+    );
 }
 
 #[test]
@@ -44,8 +63,14 @@ fn an_outcome_that_is_not_declared_exits_with_1_and_says_how_to_see_it_again() {
 fn bad_input_exits_with_2_and_names_file_line_and_cause() {
     for (second_line, cause) in [
         (r#"stepz: []"#, "stepz"),
-        (r#"controllers: [Rust("clonest")], steps: []"#, "no controller is registered as `clonest`"),
-        (r#"controllers: [Rust("cloneset")], variants: {"fixd": Passes}, steps: []"#, "no variant `fixd`"),
+        (
+            r#"controllers: [Rust("clonest")], steps: []"#,
+            "no controller is registered as `clonest`",
+        ),
+        (
+            r#"controllers: [Rust("cloneset")], variants: {"fixd": Passes}, steps: []"#,
+            "no variant `fixd`",
+        ),
         (r#"variants: {"a": Fails("nothing")}, steps: []"#, "no check `nothing`"),
         (r#"faults: ["crashes"], steps: []"#, "`crashes` is not a fault"),
         (r#"steps: [Apply("absent.yaml")]"#, "absent.yaml"),
@@ -54,7 +79,10 @@ fn bad_input_exits_with_2_and_names_file_line_and_cause() {
     ] {
         let folder = with_scenario(&format!("Scenario(\n{second_line}\n)"));
         let (status, text) = settle(folder.path(), &["run", "my test.ron"]);
-        assert!(status == 2 && text.contains("my test.ron:2") && text.contains(cause), "{second_line}: {status} {text}");
+        assert!(
+            status == 2 && text.contains("my test.ron:2") && text.contains(cause),
+            "{second_line}: {status} {text}"
+        );
     }
     let (status, text) = settle(Path::new("."), &["run", STALL, "--variant", "fixd"]);
     assert!(status == 2 && text.contains("known: upstream, clamped"), "{text}");
@@ -70,12 +98,16 @@ const RACE: &str = r#"Scenario(
 #[test]
 fn a_finding_is_saved_and_replays_from_anywhere() {
     let folder = with_scenario(RACE);
-    let (status, text) = settle(folder.path(), &["fuzz", "my test.ron", "--runs", "20", "--out", "out/deep", "--format", "json"]);
+    let (status, text) = settle(
+        folder.path(),
+        &["fuzz", "my test.ron", "--runs", "20", "--out", "out/deep", "--format", "json"],
+    );
     assert_eq!(status, 1, "{text}");
     let file = folder.path().join(lines(&text)[0]["findings"][0].as_str().unwrap());
     let (status, text) = settle(Path::new("/"), &["replay", file.to_str().unwrap()]);
     assert!(status == 1 && text.contains("scheduler chooses for pod/web"), "{text}");
-    std::fs::write(folder.path().join("my test.ron"), RACE.replace("== 'node-1'", "!= ''")).unwrap();
+    std::fs::write(folder.path().join("my test.ron"), RACE.replace("== 'node-1'", "!= ''"))
+        .unwrap();
     let (status, text) = settle(folder.path(), &["replay", "out/deep"]);
     assert!(status == 0 && text.contains("fixed: "), "{text}");
 }
@@ -84,7 +116,10 @@ fn a_finding_is_saved_and_replays_from_anywhere() {
 fn shards_split_an_exhaustive_search_between_them() {
     let folder = with_scenario(&RACE.replace("== 'node-1'", "!= ''"));
     let runs = |shard| {
-        let (_, text) = settle(folder.path(), &["fuzz", ".", "--exhaustive", "2", "--shard", shard, "--format", "json"]);
+        let (_, text) = settle(
+            folder.path(),
+            &["fuzz", ".", "--exhaustive", "2", "--shard", shard, "--format", "json"],
+        );
         assert_eq!(lines(&text)[0]["complete"], true);
         // Each shard makes the calm run.
         lines(&text)[0]["runs"].as_u64().unwrap() - 1
@@ -97,11 +132,35 @@ fn shards_split_an_exhaustive_search_between_them() {
 fn ctrl_c_keeps_what_was_found() {
     let folder = with_scenario(r#"Scenario(steps: [Expect("never", "false")])"#);
     let mut fuzz = Command::new(env!("CARGO_BIN_EXE_settle"));
-    let fuzz = fuzz.current_dir(&folder).args(["fuzz", ".", "--time", "10m"]).stdout(std::process::Stdio::piped()).spawn().unwrap();
+    let fuzz = fuzz
+        .current_dir(&folder)
+        .args(["fuzz", ".", "--time", "10m"])
+        .stdout(std::process::Stdio::piped())
+        .spawn()
+        .unwrap();
     // It starts a worker only once it handles the signal.
-    let has_worker = || Command::new("pgrep").args(["-P", &fuzz.id().to_string()]).output().unwrap().status.success();
+    let has_worker = || {
+        Command::new("pgrep")
+            .args(["-P", &fuzz.id().to_string()])
+            .output()
+            .unwrap()
+            .status
+            .success()
+    };
     while !has_worker() {}
-    assert!(Command::new("kill").args(["-INT", &fuzz.id().to_string()]).status().unwrap().success());
+    assert!(
+        Command::new("kill").args(["-INT", &fuzz.id().to_string()]).status().unwrap().success()
+    );
     assert_eq!(fuzz.wait_with_output().unwrap().status.code(), Some(1));
     assert_eq!(std::fs::read_dir(folder.path().join("findings")).unwrap().count(), 1);
+}
+
+#[test]
+fn init_writes_a_scenario_that_runs_and_never_overwrites() {
+    let folder = tempfile::tempdir().unwrap();
+    assert_eq!(settle(folder.path(), &["init", "new"]).0, 0);
+    assert_eq!(settle(folder.path(), &["fuzz", "new", "--runs", "10"]).0, 0);
+    std::fs::write(folder.path().join("new/starter.ron"), "mine").unwrap();
+    assert_eq!(settle(folder.path(), &["init", "new"]).0, 2);
+    assert_eq!(std::fs::read_to_string(folder.path().join("new/starter.ron")).unwrap(), "mine");
 }

@@ -28,7 +28,9 @@ pub fn maps(context: &Context) -> Maps {
 }
 
 /// An ordinary kube-rs controller around `reconcile`.
-pub fn reconciling<F>(reconcile: impl Fn(Maps, Arc<ConfigMap>) -> F + Send + Sync + 'static) -> impl Fn(Context) -> BoxFuture<'static, ()> + Send + Sync
+pub fn reconciling<F>(
+    reconcile: impl Fn(Maps, Arc<ConfigMap>) -> F + Send + Sync + 'static,
+) -> impl Fn(Context) -> BoxFuture<'static, ()> + Send + Sync
 where
     F: Future<Output = Outcome> + Send + 'static,
 {
@@ -40,15 +42,24 @@ fn run(api: Maps, reconcile: Arc<Reconciler>) -> BoxFuture<'static, ()> {
     Controller::new(api.clone(), watcher::Config::default().labels("role=source"))
         .owns(api.clone(), watcher::Config::default())
         .shutdown_on_signal()
-        .run(move |source, _| reconcile(api.clone(), source), |_, _, _| Action::requeue(Duration::from_secs(5)), Arc::new(()))
+        .run(
+            move |source, _| reconcile(api.clone(), source),
+            |_, _, _| Action::requeue(Duration::from_secs(5)),
+            Arc::new(()),
+        )
         .for_each(|_| async {})
         .boxed()
 }
 
 pub fn child(source: &ConfigMap, name: &str, value: &str) -> ConfigMap {
     let owner_references = source.controller_owner_ref(&()).map(|owner| vec![owner]);
-    let metadata = ObjectMeta { name: Some(name.into()), owner_references, ..ObjectMeta::default() };
-    ConfigMap { metadata, data: Some([("value".into(), value.into())].into()), ..ConfigMap::default() }
+    let metadata =
+        ObjectMeta { name: Some(name.into()), owner_references, ..ObjectMeta::default() };
+    ConfigMap {
+        metadata,
+        data: Some([("value".into(), value.into())].into()),
+        ..ConfigMap::default()
+    }
 }
 
 /// Sets `data.value` of a ConfigMap that nothing owns.
@@ -66,7 +77,15 @@ pub async fn copy(api: Maps, source: Arc<ConfigMap>) -> Outcome {
     if source.metadata.deletion_timestamp.is_some() {
         return Ok(Action::await_change());
     }
-    put(&api, child(&source, &format!("{}-copy", source.name_any()), &source.data.as_ref().unwrap()["value"])).await
+    put(
+        &api,
+        child(
+            &source,
+            &format!("{}-copy", source.name_any()),
+            &source.data.as_ref().unwrap()["value"],
+        ),
+    )
+    .await
 }
 
 /// Marks the source as done before it makes the copy, so that a crash between the two loses the copy.

@@ -20,12 +20,24 @@ fn seeds() -> u64 {
 
 async fn unruly(api: Maps, _: Arc<ConfigMap>) -> Outcome {
     let began = Instant::now();
-    let order: Vec<u32> = (0..20).map(|key| (key, ())).collect::<HashMap<_, _>>().into_keys().collect();
+    let order: Vec<u32> =
+        (0..20).map(|key| (key, ())).collect::<HashMap<_, _>>().into_keys().collect();
     note(&api, "order", format!("{order:?}")).await?;
     note(&api, "drawn", format!("{} {}", rand::random::<u64>(), uuid::Uuid::new_v4())).await?;
     tokio::time::sleep(Duration::from_millis(fastrand::u64(1..500))).await;
-    let blocking = tokio::task::spawn_blocking(|| (rand::random::<u64>(), SystemTime::now())).await.unwrap();
-    note(&api, "clocks", format!("{:?} {} {:?} {blocking:?}", SystemTime::now(), jiff::Timestamp::now(), began.elapsed())).await
+    let blocking =
+        tokio::task::spawn_blocking(|| (rand::random::<u64>(), SystemTime::now())).await.unwrap();
+    note(
+        &api,
+        "clocks",
+        format!(
+            "{:?} {} {:?} {blocking:?}",
+            SystemTime::now(),
+            jiff::Timestamp::now(),
+            began.elapsed()
+        ),
+    )
+    .await
 }
 
 async fn selecting(api: Maps, _: Arc<ConfigMap>) -> Outcome {
@@ -46,10 +58,15 @@ fn brief() -> Sim {
 /// Each seed's digest alone in a new process, against that after other seeds on another thread.
 fn compare(sim: Sim) -> Vec<bool> {
     let digest = |sim: &Sim, seed| sim.clone().seed(seed).run();
-    let alone: Vec<u64> = (0..seeds()).map(|seed| digest(&sim.clone().isolated(), seed).digest()).collect();
+    let alone: Vec<u64> =
+        (0..seeds()).map(|seed| digest(&sim.clone().isolated(), seed).digest()).collect();
     let shared: Vec<_> = (0..seeds()).rev().map(|seed| digest(&sim, seed)).collect();
     assert_eq!(alone, shared.iter().rev().map(|report| report.digest()).collect::<Vec<_>>());
-    assert_eq!(BTreeSet::from_iter(&alone).len(), alone.len(), "different seeds give different traces");
+    assert_eq!(
+        BTreeSet::from_iter(&alone).len(),
+        alone.len(),
+        "different seeds give different traces"
+    );
     shared.iter().map(|report| report.was_isolated()).collect()
 }
 
@@ -65,7 +82,8 @@ fn select_follows_the_seed_in_a_process_of_its_own() {
 
 #[test]
 fn the_reference_controller_follows_the_seed_without_isolation() {
-    let sim = Sim::from_file("scenarios/cloneset/under-replication.ron").suite(kube_settle::Suite::reference());
+    let sim = Sim::from_file("scenarios/cloneset/under-replication.ron")
+        .suite(kube_settle::Suite::reference());
     assert!(!compare(sim.variant("fixed")).contains(&true));
 }
 
@@ -73,7 +91,9 @@ fn the_reference_controller_follows_the_seed_without_isolation() {
 fn a_mutable_static_does_not_leak_from_run_to_run() {
     static STARTS: AtomicU32 = AtomicU32::new(0);
     let report = scenario(r#"Eventually("first", "get('cm/starts').data.value == '0'")"#, "")
-        .controller("counter", |context| async move { note(&maps(&context), "starts", STARTS.fetch_add(1, Ordering::Relaxed)).await })
+        .controller("counter", |context| async move {
+            note(&maps(&context), "starts", STARTS.fetch_add(1, Ordering::Relaxed)).await
+        })
         .faults(&[])
         .run();
     assert!(report.was_isolated());
@@ -81,7 +101,9 @@ fn a_mutable_static_does_not_leak_from_run_to_run() {
 
 #[test]
 fn what_diverges_in_new_processes_too_is_inconclusive_and_says_where() {
-    let tell_pid = |api: Maps, _| async move { note(&api, &format!("pid-{}", std::process::id()), "").await.map(|_| Action::await_change()) };
+    let tell_pid = |api: Maps, _| async move {
+        note(&api, &format!("pid-{}", std::process::id()), "").await.map(|_| Action::await_change())
+    };
     let report = brief().controller("pid", reconciling(tell_pid)).isolated().try_run().unwrap();
     assert_eq!(report.verdict(), Verdict::Inconclusive);
     assert!(report.to_string().contains("once: pid patch configmap/pid-"), "{report}");

@@ -24,7 +24,8 @@ fn a_test_can_look_between_steps() {
 #[test]
 #[should_panic(expected = "the test's own assertion")]
 fn a_failed_assertion_reaches_the_test() {
-    Sim::new().drive(|cluster| assert!(cluster.get("cm/absent").is_some(), "the test's own assertion"));
+    Sim::new()
+        .drive(|cluster| assert!(cluster.get("cm/absent").is_some(), "the test's own assertion"));
 }
 
 #[test]
@@ -39,6 +40,10 @@ fn a_check_that_ends_the_run_ends_the_script() {
 
 #[test]
 fn a_refused_manifest_is_bad_input() {
-    let error = Sim::new().try_drive(|cluster| cluster.apply("{apiVersion: v1, kind: ConfigMap, metadata: {name: A_}}")).unwrap_err();
+    let error = Sim::new()
+        .try_drive(|cluster| {
+            cluster.apply("{apiVersion: v1, kind: ConfigMap, metadata: {name: A_}}")
+        })
+        .unwrap_err();
     assert!(error.to_string().contains("metadata.name"), "{error}");
 }

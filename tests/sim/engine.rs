@@ -22,19 +22,37 @@ fn fails(sim: Sim, check: &str, saying: &[&str]) -> Report {
 }
 
 async fn annotate(api: &Maps, key: &str, value: String) -> Result<(), kube::Error> {
-    api.patch("source", &PatchParams::default(), &Patch::Merge(json!({"metadata": {"annotations": {key: value}}}))).await.map(drop)
+    api.patch(
+        "source",
+        &PatchParams::default(),
+        &Patch::Merge(json!({"metadata": {"annotations": {key: value}}})),
+    )
+    .await
+    .map(drop)
 }
 
 #[test]
 fn a_correct_controller_converges() {
     let steps = r#"Settle, Patch("cm/source", "data: {value: two}"), Eventually("copied", "get('cm/source-copy').data.value == 'two'")"#;
-    assert_eq!(scenario(steps, "").controller("copy", reconciling(copy)).run().verdict(), Verdict::Pass);
+    assert_eq!(
+        scenario(steps, "").controller("copy", reconciling(copy)).run().verdict(),
+        Verdict::Pass
+    );
 }
 
 #[test]
 fn a_false_condition_is_reported_with_its_values_and_last_steps() {
-    let sim = scenario(r#"Eventually("copied", "get('cm/source-copy').data.value == 'two'")"#, "").controller("copy", reconciling(copy));
-    fails(sim, "copied", &["data.value = 'one'", "creates configmap/source-copy", "see it again: cargo test engine::a_false"]);
+    let sim = scenario(r#"Eventually("copied", "get('cm/source-copy').data.value == 'two'")"#, "")
+        .controller("copy", reconciling(copy));
+    fails(
+        sim,
+        "copied",
+        &[
+            "data.value = 'one'",
+            "creates configmap/source-copy",
+            "see it again: cargo test engine::a_false",
+        ],
+    );
 }
 
 #[test]
@@ -46,13 +64,15 @@ fn controllers_share_one_exact_clock() {
             note(&maps(&context), context.name(), began.elapsed().unwrap().as_millis()).await
         }
     };
-    Sim::new().controller("early", sleeper(600_007)).controller("late", sleeper(600_021)).drive(|cluster| {
-        cluster.run_until(|state| state.get("cm/early").is_some());
-        assert!(cluster.get("cm/late").is_none());
-        cluster.settle();
-        assert_eq!(cluster.get("cm/early").unwrap()["data"]["value"], "600007");
-        assert_eq!(cluster.get("cm/late").unwrap()["data"]["value"], "600021");
-    });
+    Sim::new().controller("early", sleeper(600_007)).controller("late", sleeper(600_021)).drive(
+        |cluster| {
+            cluster.run_until(|state| state.get("cm/early").is_some());
+            assert!(cluster.get("cm/late").is_none());
+            cluster.settle();
+            assert_eq!(cluster.get("cm/early").unwrap()["data"]["value"], "600007");
+            assert_eq!(cluster.get("cm/late").unwrap()["data"]["value"], "600021");
+        },
+    );
 }
 
 #[test]
@@ -96,14 +116,30 @@ fn a_paused_controller_catches_up_when_resumed() {
 
 #[test]
 fn a_loop_names_its_field_and_its_writer() {
-    let stamp = |api: Maps, _| async move { annotate(&api, "seen", jiff::Timestamp::now().to_string()).await.map(|()| Action::await_change()) };
-    fails(scenario("", "").controller("stamper", reconciling(stamp)), "quiet", &["metadata.annotations.seen of configmap/source keeps being changed by stamper"]);
+    let stamp = |api: Maps, _| async move {
+        annotate(&api, "seen", jiff::Timestamp::now().to_string())
+            .await
+            .map(|()| Action::await_change())
+    };
+    fails(
+        scenario("", "").controller("stamper", reconciling(stamp)),
+        "quiet",
+        &["metadata.annotations.seen of configmap/source keeps being changed by stamper"],
+    );
 }
 
 #[test]
 fn two_writers_at_odds_are_both_named() {
-    let insist_on = |value: &'static str| reconciling(move |api: Maps, source| async move { put(&api, child(&source, "shared", value)).await });
-    fails(scenario("", "").controller("left", insist_on("l")).controller("right", insist_on("r")), "quiet", &["changed by left and changed by right"]);
+    let insist_on = |value: &'static str| {
+        reconciling(move |api: Maps, source| async move {
+            put(&api, child(&source, "shared", value)).await
+        })
+    };
+    fails(
+        scenario("", "").controller("left", insist_on("l")).controller("right", insist_on("r")),
+        "quiet",
+        &["changed by left and changed by right"],
+    );
 }
 
 #[test]
@@ -115,12 +151,18 @@ fn heartbeats_and_polling_do_not_unsettle() {
             annotate(&maps(&context), "alive", jiff::Timestamp::now().to_string()).await.unwrap();
         }
     };
-    scenario("Settle", "").controller::<_>("heart", move |context| async move { beat(context).await as () }).run();
+    scenario("Settle", "")
+        .controller::<_>("heart", move |context| async move { beat(context).await as () })
+        .run();
 }
 
 #[test]
 fn slow_churn_is_no_heartbeat() {
-    let churn = |api: Maps, _| async move { note(&api, "churn", rand::random::<u32>()).await.map(|_| Action::requeue(Duration::from_secs(300))) };
+    let churn = |api: Maps, _| async move {
+        note(&api, "churn", rand::random::<u32>())
+            .await
+            .map(|_| Action::requeue(Duration::from_secs(300)))
+    };
     let sim = |fields| scenario("", fields).controller("churner", reconciling(churn));
     fails(sim(""), "quiet", &["data.value of configmap/churn"]);
     sim(r#"settling: (ignore: {"cm/churn": ["data"]})"#).run();
@@ -129,8 +171,14 @@ fn slow_churn_is_no_heartbeat() {
 
 #[test]
 fn a_request_refused_for_ever_is_reported() {
-    let invalid = |api: Maps, source: Arc<_>| async move { put(&api, child(&source, "Not_A_Name", "")).await };
-    fails(scenario("", "").controller("stubborn", reconciling(invalid)), "no stuck error", &["refused with 422"]);
+    let invalid = |api: Maps, source: Arc<_>| async move {
+        put(&api, child(&source, "Not_A_Name", "")).await
+    };
+    fails(
+        scenario("", "").controller("stubborn", reconciling(invalid)),
+        "no stuck error",
+        &["refused with 422"],
+    );
 }
 
 #[test]
@@ -144,34 +192,61 @@ fn already_exists_is_stuck_only_if_the_controller_minds() {
         })
     };
     scenario("", "").controller("easy", create(false)).run();
-    fails(scenario("", "").controller("minding", create(true)), "no stuck error", &["already exists"]);
+    fails(
+        scenario("", "").controller("minding", create(true)),
+        "no stuck error",
+        &["already exists"],
+    );
 }
 
 #[test]
 fn a_panic_in_a_detached_task_fails_the_run() {
-    let sim = Sim::new().controller("fragile", |_| async { drop(tokio::spawn(async { panic!("out of cheese") })) });
+    let sim = Sim::new()
+        .controller("fragile", |_| async { drop(tokio::spawn(async { panic!("out of cheese") })) });
     fails(sim, "no panic", &["fragile panicked: out of cheese", "tests/sim/engine.rs"]);
 }
 
 #[test]
 fn a_controller_that_keeps_giving_up_is_reported() {
-    fails(Sim::new().controller("quitter", |_| async { Err::<(), _>("no licence") }), "keeps running", &["no licence"]);
+    fails(
+        Sim::new().controller("quitter", |_| async { Err::<(), _>("no licence") }),
+        "keeps running",
+        &["no licence"],
+    );
 }
 
 #[test]
 fn an_invariant_in_rust_sees_each_request_and_its_reconcile() {
-    let sim = scenario("", "").controller("copy", reconciling(copy)).requests("hands off", |request, _| {
-        !(request.writer == "copy" && request.reconcile == 1 && request.code == 201 && request.old.is_none() && request.new.is_some_and(|new| new["data"]["value"] == "one"))
-    });
+    let sim = scenario("", "").controller("copy", reconciling(copy)).requests(
+        "hands off",
+        |request, _| {
+            !(request.writer == "copy"
+                && request.reconcile == 1
+                && request.code == 201
+                && request.old.is_none()
+                && request.new.is_some_and(|new| new["data"]["value"] == "one"))
+        },
+    );
     fails(sim, "hands off", &["copy patch configmap/source-copy"]);
 }
 
 #[test]
 fn an_invariant_catches_a_passing_state() {
-    let steps = r#"Patch("cm/source", "data: {value: bad}"), Patch("cm/source", "data: {value: good}")"#;
+    let steps =
+        r#"Patch("cm/source", "data: {value: bad}"), Patch("cm/source", "data: {value: good}")"#;
     let sim = |fields| scenario(steps, fields).controller("copy", reconciling(copy));
-    fails(sim(r#"always: {"never bad": "get('cm/source-copy').data.value != 'bad'"}"#), "never bad", &[]);
-    fails(sim("").always("never bad", |state| state.get("cm/source-copy").is_none_or(|copy| copy["data"]["value"] != "bad")), "never bad", &[]);
+    fails(
+        sim(r#"always: {"never bad": "get('cm/source-copy').data.value != 'bad'"}"#),
+        "never bad",
+        &[],
+    );
+    fails(
+        sim("").always("never bad", |state| {
+            state.get("cm/source-copy").is_none_or(|copy| copy["data"]["value"] != "bad")
+        }),
+        "never bad",
+        &[],
+    );
 }
 
 #[test]
@@ -186,7 +261,8 @@ fn a_secret_stays_out_of_the_report() {
 fn the_real_network_is_out_of_reach() {
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let address = listener.local_addr().unwrap();
-    let caller = move |_| async move { assert!(tokio::net::TcpStream::connect(address).await.is_err()) };
+    let caller =
+        move |_| async move { assert!(tokio::net::TcpStream::connect(address).await.is_err()) };
     let report = Sim::new().controller("caller", caller).try_run().unwrap();
     assert_eq!(report.verdict(), Verdict::Inconclusive);
     assert!(report.to_string().contains(&format!("tried to reach {address}")), "{report}");

@@ -8,8 +8,11 @@ use crate::controllers::{Maps, note, reconciling, scenario};
 
 /// A controller that does `deed` when a write fails.
 fn on_error(deed: fn()) -> Sim {
-    let reconcile = move |api: Maps, _| async move { note(&api, "note", "").await.inspect_err(|_| deed()) };
-    scenario("", r#"settling: (quiet: "10s")"#).controller("fragile", reconciling(reconcile)).faults(&["errors"])
+    let reconcile =
+        move |api: Maps, _| async move { note(&api, "note", "").await.inspect_err(|_| deed()) };
+    scenario("", r#"settling: (quiet: "10s")"#)
+        .controller("fragile", reconciling(reconcile))
+        .faults(&["errors"])
 }
 
 fn is_found(sim: Sim, check: &str) {
@@ -43,8 +46,18 @@ mod alone {
 fn each_is_a_finding() {
     for test in ["exits", "aborts", "blocks"] {
         let mut command = Command::new(std::env::current_exe().unwrap());
-        let output = command.args([&format!("fatal::alone::{test}"), "--exact", "--ignored"]).env("SETTLE_HANG_SECONDS", "2").output().unwrap();
-        let (stdout, stderr) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
-        assert!(output.status.success() && stdout.contains("1 passed") && stderr.contains("Starting over"), "{test}: {stdout}{stderr}");
+        let output = command
+            .args([&format!("fatal::alone::{test}"), "--exact", "--ignored"])
+            .env("SETTLE_HANG_SECONDS", "2")
+            .output()
+            .unwrap();
+        let (stdout, stderr) =
+            (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+        assert!(
+            output.status.success()
+                && stdout.contains("1 passed")
+                && stderr.contains("Starting over"),
+            "{test}: {stdout}{stderr}"
+        );
     }
 }

@@ -14,20 +14,24 @@ use crate::controllers::{SOURCE, child, maps};
 fn sightings(config: watcher::Config, steps: &str) -> Vec<String> {
     let seen = Arc::new(Mutex::new(Vec::new()));
     let log = seen.clone();
-    let text = format!(r#"Scenario(controllers: [Rust("eye")], setup: [{SOURCE}], steps: [{steps}])"#);
+    let text =
+        format!(r#"Scenario(controllers: [Rust("eye")], setup: [{SOURCE}], steps: [{steps}])"#);
     let eye = move |context| {
         let log = log.clone();
-        watcher(maps(&context), config.clone().labels("role=source")).default_backoff().for_each(move |event| {
-            let value = |map: k8s_openapi::api::core::v1::ConfigMap| map.data.unwrap()["value"].clone();
-            log.lock().unwrap().extend(match event {
-                Ok(watcher::Event::Apply(map)) => Some(value(map)),
-                Ok(watcher::Event::InitApply(map)) => Some(format!("listed {}", value(map))),
-                Ok(watcher::Event::Delete(map)) => Some(format!("{} deleted", map.name_any())),
-                Err(watcher::Error::WatchError(status)) => Some(status.code.to_string()),
-                _ => None,
-            });
-            async {}
-        })
+        watcher(maps(&context), config.clone().labels("role=source")).default_backoff().for_each(
+            move |event| {
+                let value =
+                    |map: k8s_openapi::api::core::v1::ConfigMap| map.data.unwrap()["value"].clone();
+                log.lock().unwrap().extend(match event {
+                    Ok(watcher::Event::Apply(map)) => Some(value(map)),
+                    Ok(watcher::Event::InitApply(map)) => Some(format!("listed {}", value(map))),
+                    Ok(watcher::Event::Delete(map)) => Some(format!("{} deleted", map.name_any())),
+                    Err(watcher::Error::WatchError(status)) => Some(status.code.to_string()),
+                    _ => None,
+                });
+                async {}
+            },
+        )
     };
     Sim::from_ron(text).controller("eye", eye).drive(|_| {});
     let seen = seen.lock().unwrap();
@@ -35,8 +39,14 @@ fn sightings(config: watcher::Config, steps: &str) -> Vec<String> {
 }
 
 fn under(twist: &str) -> Vec<String> {
-    let steps = format!(r#"Inject("eye", "event", "cm/source", {twist}), Patch("cm/source", "data: {{value: two}}"), Patch("cm/source", "data: {{value: three}}")"#);
-    sightings(watcher::Config::default().any_semantic(), &steps)
+    let steps = format!(
+        r#"Inject("eye", "event", "cm/source", {twist}), Patch("cm/source", "data: {{value: two}}"), Patch("cm/source", "data: {{value: three}}")"#
+    );
+    // kube asks for any version only in a list that it does not page.
+    sightings(
+        watcher::Config { page_size: None, ..watcher::Config::default().any_semantic() },
+        &steps,
+    )
 }
 
 #[test]
@@ -74,21 +84,32 @@ fn replace_under(twist: &str) -> (String, String) {
             tokio::time::sleep(std::time::Duration::from_secs(1)).await;
             let mut source = maps(&context).get("source").await.unwrap();
             source.data = child(&source, "", "two").data;
-            *log.lock().unwrap() = match maps(&context).replace("source", &PostParams::default(), &source).await {
-                Err(kube::Error::Api(status)) => status.code.to_string(),
-                Err(_) => "no reply".into(),
-                Ok(_) => "ok".into(),
-            };
+            *log.lock().unwrap() =
+                match maps(&context).replace("source", &PostParams::default(), &source).await {
+                    Err(kube::Error::Api(status)) => status.code.to_string(),
+                    Err(_) => "no reply".into(),
+                    Ok(_) => "ok".into(),
+                };
         }
     };
-    let text = format!(r#"Scenario(controllers: [Rust("pen")], steps: [{SOURCE}, Inject("pen", "update", "cm/source", {twist}), Settle])"#);
-    Sim::from_ron(text).controller("pen", writer).drive(|cluster| stored = cluster.get("cm/source").unwrap()["data"]["value"].str().into());
+    let text = format!(
+        r#"Scenario(controllers: [Rust("pen")], steps: [{SOURCE}, Inject("pen", "update", "cm/source", {twist}), Settle])"#
+    );
+    Sim::from_ron(text)
+        .controller("pen", writer)
+        .drive(|cluster| stored = cluster.get("cm/source").unwrap()["data"]["value"].str().into());
     (got.lock().unwrap().clone(), stored)
 }
 
 #[test]
 fn a_write_is_applied_only_where_the_fault_comes_after_it() {
-    for (twist, error, stored) in [("Refuse(500)", "500", "one"), ("Refuse(429)", "429", "one"), ("Conflict", "409", "one"), ("LoseReply", "no reply", "two"), ("Delay(900)", "ok", "two")] {
+    for (twist, error, stored) in [
+        ("Refuse(500)", "500", "one"),
+        ("Refuse(429)", "429", "one"),
+        ("Conflict", "409", "one"),
+        ("LoseReply", "no reply", "two"),
+        ("Delay(900)", "ok", "two"),
+    ] {
         assert_eq!(replace_under(twist), (error.into(), stored.into()), "{twist}");
     }
 }
@@ -96,5 +117,11 @@ fn a_write_is_applied_only_where_the_fault_comes_after_it() {
 #[test]
 fn a_fault_that_never_strikes_is_pointed_out() {
     let text = r#"Scenario(controllers: [Rust("idle")], steps: [Inject("idle", "create", "pods", LoseReply)])"#;
-    assert!(Sim::from_ron(text).controller("idle", |_| async {}).run().to_string().contains("no step matched"));
+    assert!(
+        Sim::from_ron(text)
+            .controller("idle", |_| async {})
+            .run()
+            .to_string()
+            .contains("no step matched")
+    );
 }

@@ -8,7 +8,11 @@ use crate::controllers::{copy, mark_then_copy, reconciling, scenario};
 
 fn sim(correct: bool) -> Sim {
     let sim = scenario("", r#"settling: (quiet: "60s")"#);
-    if correct { sim.controller("copy", reconciling(copy)) } else { sim.controller("copy", reconciling(mark_then_copy)) }
+    if correct {
+        sim.controller("copy", reconciling(copy))
+    } else {
+        sim.controller("copy", reconciling(mark_then_copy))
+    }
 }
 
 fn files(folder: &tempfile::TempDir) -> Vec<PathBuf> {
@@ -26,7 +30,12 @@ fn a_bug_that_the_calm_run_misses_is_found_with_no_invariant_and_shrunk() {
     let report = sim(false).try_fuzz(60).unwrap();
     assert_eq!(report.failed_checks(), ["same end"]);
     assert!(report.departures().iter().all(|departures| departures.len() == 1), "{report}");
-    assert!(report.to_string().contains("the number of configmap/source-copy = 0 here, but 1 without faults"), "{report}");
+    assert!(
+        report
+            .to_string()
+            .contains("the number of configmap/source-copy = 0 here, but 1 without faults"),
+        "{report}"
+    );
 }
 
 #[test]
@@ -54,7 +63,10 @@ fn a_saved_finding_fails_until_the_bug_is_fixed() {
     let [file] = &files(&folder)[..] else { panic!("one finding is saved") };
     assert!(sim(false).try_replay(file).unwrap().to_string().contains("still there"));
     let fixed = sim(true).replay(file).to_string();
-    assert!(fixed.contains("no longer applies") && fixed.contains("copy patch configmap/source"), "{fixed}");
+    assert!(
+        fixed.contains("no longer applies") && fixed.contains("copy patch configmap/source"),
+        "{fixed}"
+    );
 }
 
 #[test]
@@ -63,11 +75,22 @@ fn a_known_finding_passes_while_another_cause_does_not() {
     sim(false).findings(&folder).try_fuzz(60).unwrap();
     for file in files(&folder) {
         let text = std::fs::read_to_string(&file).unwrap();
-        std::fs::write(file, text.replace("    entropy:", "    known: \"https://example.com/1\",\n    entropy:")).unwrap();
+        std::fs::write(
+            file,
+            text.replace("    entropy:", "    known: \"https://example.com/1\",\n    entropy:"),
+        )
+        .unwrap();
     }
     assert!(sim(false).findings(&folder).fuzz(60).to_string().contains("https://example.com/1"));
-    let another = sim(false).findings(&folder).requests("no errors", |request, _| request.code < 500).try_fuzz(60).unwrap();
-    assert!(!another.is_as_declared() && another.to_string().contains("new: \"no errors\""), "{another}");
+    let another = sim(false)
+        .findings(&folder)
+        .requests("no errors", |request, _| request.code < 500)
+        .try_fuzz(60)
+        .unwrap();
+    assert!(
+        !another.is_as_declared() && another.to_string().contains("new: \"no errors\""),
+        "{another}"
+    );
 }
 
 #[test]

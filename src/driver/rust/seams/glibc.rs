@@ -31,13 +31,22 @@ macro_rules! real {
 unsafe extern "C" fn getrandom(buffer: *mut c_void, length: usize, flags: c_uint) -> isize {
     // SAFETY: the caller gives a buffer of that length, as glibc requires too.
     unsafe {
-        syscall(libc::SYS_getrandom, buffer as c_long, length as c_long, flags as c_long, 0, 0, 0)
-            as isize
+        if !buffer.is_null() && draw(std::slice::from_raw_parts_mut(buffer.cast(), length)) {
+            return length as isize;
+        }
+        real!(c"syscall" as unsafe extern "C" fn(c_long, ...) -> c_long)(
+            libc::SYS_getrandom,
+            buffer,
+            length,
+            flags,
+        ) as isize
     }
 }
 
-/// getrandom 0.2, under rand 0.8, makes the system call itself. Linux passes variadic integers as
-/// it does fixed ones.
+/// getrandom 0.2, under rand 0.8, makes the system call itself, with no flags. So does mimalloc,
+/// with a flag, whenever its heap grows: that must not take from the run's entropy.
+///
+/// Linux passes variadic integers as it does fixed ones.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn syscall(
     number: c_long,
@@ -52,6 +61,7 @@ unsafe extern "C" fn syscall(
     unsafe {
         if number == libc::SYS_getrandom
             && a != 0
+            && c as c_uint == 0
             && draw(std::slice::from_raw_parts_mut(a as *mut u8, b as usize))
         {
             return b;
@@ -64,7 +74,7 @@ unsafe extern "C" fn syscall(
 unsafe extern "C" fn clock_gettime(clock: libc::clockid_t, time: *mut libc::timespec) -> c_int {
     let reading = NOW.get().and_then(|now| match clock {
         libc::CLOCK_REALTIME | libc::CLOCK_REALTIME_COARSE => {
-            Some((EPOCH_SECONDS, now, reads_within(now)))
+            Some((EPOCH_SECONDS, now, count_reading()))
         }
         libc::CLOCK_MONOTONIC
         | libc::CLOCK_MONOTONIC_RAW
@@ -74,27 +84,25 @@ unsafe extern "C" fn clock_gettime(clock: libc::clockid_t, time: *mut libc::time
     });
     // SAFETY: the caller gives a place for the time, as glibc requires too.
     unsafe {
-        let Some((base, now, micros)) = reading else {
+        let Some((base, now, nanos)) = reading else {
             return real!(
                 c"clock_gettime"
                     as unsafe extern "C" fn(libc::clockid_t, *mut libc::timespec) -> c_int
             )(clock, time);
         };
         (*time).tv_sec = (base + (now / 1000) as i64) as _;
-        (*time).tv_nsec = ((now % 1000 * 1000 + micros) * 1000) as _;
+        (*time).tv_nsec = (now % 1000 * 1_000_000 + nanos) as _;
     }
     0
 }
 
-/// Each reading of the wall clock is a microsecond later, since names are made from it.
-fn reads_within(now: Millis) -> u64 {
+/// Each reading of the wall clock is a nanosecond later than it would be, since names are made from it.
+fn count_reading() -> u64 {
     thread_local! {
-        static LAST: Cell<(Millis, u64)> = const { Cell::new((0, 0)) };
+        static READINGS: Cell<u64> = const { Cell::new(0) };
     }
-    let (at, reads) = LAST.get();
-    let reads = if at == now { (reads + 1).min(999) } else { 1 };
-    LAST.set((now, reads));
-    reads
+    READINGS.set((READINGS.get() + 1) % 1_000_000);
+    READINGS.get()
 }
 
 /// Tokio parks here with the time to its next timer, which it tells in no other way.
