@@ -40,7 +40,9 @@ impl Call<'_> {
             .take(limit.unwrap_or(usize::MAX))
             .map(|object| self.resource.show(object))
             .collect();
-        let remaining = objects.count();
+        let is_single =
+            options.fields.names_one() && self.resource.kind.namespaced != key.namespace.is_empty();
+        let remaining = if is_single { 0 } else { objects.count() };
         let is_counted = options.labels.selects_everything() && options.fields.selects_everything();
         let rest = items.last().filter(|_| remaining > 0).map(|last| Rest {
             continue_token: self.continue_token(revision, last.key()),

@@ -73,6 +73,8 @@ pub struct Options {
     pub dry_run: bool,
     /// Refuses unknown fields, as `fieldValidation=Strict` does.
     pub strict: bool,
+    /// The paths of the fields that the body gave twice, which a strict request may not.
+    pub repeated_fields: Vec<String>,
     /// Drops unknown fields without a warning, as `fieldValidation=Ignore` does.
     pub lenient: bool,
     pub labels: LabelSelector,

@@ -48,8 +48,17 @@ impl Resource {
         Subject { group: &self.version.group, resource: &self.kind.plural, name }
     }
 
-    fn is_stored(&self) -> bool {
+    pub fn is_stored(&self) -> bool {
         Arc::ptr_eq(&self.version, self.kind.stored())
+    }
+
+    /// The warning that every request to a deprecated version gets.
+    pub fn deprecation(&self) -> Option<String> {
+        let definition = &self.version.definition;
+        let usual = || format!("{} {} is deprecated", self.version.api_version, self.kind.name);
+        let warning =
+            || definition["deprecationWarning"].as_str().map_or_else(usual, str::to_owned);
+        definition["deprecated"].is_true().then(warning)
     }
 
     /// A stored object as a reader of this version sees it.
@@ -89,6 +98,6 @@ impl Resource {
             }
         }
         // Pruning is all that is wanted, and it cannot fail on what was decoded once.
-        let _ = to.schema.decode(object, &Json::Null);
+        let _ = to.schema.prune(object);
     }
 }

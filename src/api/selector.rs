@@ -5,7 +5,7 @@ use std::iter::Peekable;
 
 use super::kinds::Rules;
 use super::resource::Resource;
-use super::{Error, Object, names};
+use super::{Error, KindId, Object, names};
 use crate::json::{Json, Text};
 
 /// The default selects everything.
@@ -251,7 +251,7 @@ impl FieldSelector {
             escaped = character == '\\' && !escaped;
             ends_term
         });
-        let terms = parts.filter(|part| !part.is_empty()).map(|part| {
+        let terms = parts.filter(|part| !["", "="].contains(part)).map(|part| {
             let (field, value) = part.split_once('=').ok_or_else(|| {
                 Error::bad_request(format!("invalid selector: '{text}'; can't understand '{part}'"))
             })?;
@@ -270,6 +270,11 @@ impl FieldSelector {
         self.terms.is_empty()
     }
 
+    /// Whether it takes only objects of one name.
+    pub(super) fn names_one(&self) -> bool {
+        self.terms.iter().any(|term| term.field == "metadata.name" && !term.negated)
+    }
+
     /// Narrows the selection to objects of one name.
     pub(super) fn require_name(&mut self, name: &Text) {
         self.terms.push(Term {
@@ -282,10 +287,12 @@ impl FieldSelector {
     /// Refuses the fields that `resource` cannot select by.
     pub(super) fn check(&self, resource: &Resource) -> Result<(), Error> {
         let declared = resource.version.definition["selectableFields"].items();
+        let kind = &resource.kind;
+        let has_namespace = kind.namespaced
+            || !(kind.is_custom() || matches!(kind.id, KindId::NODE | KindId::NAMESPACE));
         let is_known = |field: &str| {
             field == "metadata.name"
-                || field == "metadata.namespace"
-                    && (resource.kind.namespaced || !resource.kind.is_custom())
+                || field == "metadata.namespace" && has_namespace
                 || resource.rules().is_selectable(stored_field(resource, field))
                 || declared.iter().any(|it| it["jsonPath"].str().strip_prefix('.') == Some(field))
         };

@@ -139,18 +139,14 @@ impl Constraints {
             Json::Str(text) => self.check_string(value, text),
             Json::Int(_) | Json::Float(_) => self.check_number(value),
             Json::List(items) => {
-                _ = self.check_count(value, items.len(), "minItems", "maxItems", "items")
+                self.check_count(value, items.len(), ["minItems", "maxItems", "items"])
             }
             Json::Map(fields) => {
-                if !self.check_count(
+                self.check_count(
                     value,
                     fields.len(),
-                    "minProperties",
-                    "maxProperties",
-                    "properties",
-                ) {
-                    return;
-                }
+                    ["minProperties", "maxProperties", "properties"],
+                );
                 let required = self.raw["required"].items().iter().map(Json::str);
                 required
                     .filter(|name| fields.get(name).is_none())
@@ -201,11 +197,6 @@ impl Constraints {
 
     fn check_number(&self, value: Field<'_>) {
         let number = value.as_f64().unwrap_or_default();
-        if self.raw["type"] == "integer" && value.as_i64().is_none() {
-            let detail =
-                format_args!("Checked value must be of type integer (default format) in {value}");
-            value.rooted(NOWHERE).invalid_value("", detail);
-        }
         let is_multiple = |factor: f64| {
             let quotient = number / factor;
             (quotient - quotient.round()).abs() <= quotient.abs() * 1e-9
@@ -218,6 +209,8 @@ impl Constraints {
             ("maximum", "exclusiveMaximum", "less", -1.0),
         ] {
             let Some(bound) = self.raw[keyword].as_f64() else { continue };
+            // The real server compares a whole number with the whole part of its bound.
+            let bound = if value.as_i64().is_some() { bound.trunc() } else { bound };
             let (margin, is_exclusive) = ((number - bound) * sign, self.raw[exclusive].is_true());
             if margin < 0.0 || is_exclusive && margin == 0.0 {
                 let or_equal = if is_exclusive { "" } else { " or equal to" };
@@ -230,23 +223,12 @@ impl Constraints {
         }
     }
 
-    /// Says whether the count is within its bounds.
-    fn check_count(
-        &self,
-        value: Field<'_>,
-        count: usize,
-        least: &str,
-        most: &str,
-        noun: &str,
-    ) -> bool {
+    fn check_count(&self, value: Field<'_>, count: usize, [least, most, noun]: [&str; 3]) {
         if let Some(least) = self.size(least).filter(|least| count < *least) {
             in_body(value, count, format_args!("should have at least {least} {noun}"));
         } else if let Some(most) = self.size(most).filter(|most| count > *most) {
             value.too_many(count, most);
-        } else {
-            return true;
         }
-        false
     }
 
     fn size(&self, keyword: &str) -> Option<usize> {
@@ -310,7 +292,12 @@ impl Constraints {
         if !self.has_unique || old == Some(value.json()) {
             return;
         }
-        if value.items().len() > 1 && is_unique(&self.raw) {
+        let is_keyed = self.raw["x-kubernetes-list-type"] == "map";
+        if let Some(item) =
+            value.each().find(|it| is_keyed && it.as_map().is_none() && !it.is_null())
+        {
+            item.invalid("must be an object for an array of list-type map");
+        } else if value.items().len() > 1 && is_unique(&self.raw) {
             let (mut seen, mut repeated) = (FxHashSet::default(), FxHashSet::default());
             for item in value.each() {
                 let identity = self.identity(&item);

@@ -5,7 +5,6 @@ use std::net::{IpAddr, Ipv6Addr};
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::compiled;
-use crate::api::names;
 
 pub fn allows(format: &str, text: &str) -> bool {
     let matches =
@@ -42,8 +41,6 @@ pub fn allows(format: &str, text: &str) -> bool {
         "bsonobjectid" => matches("(?i)^[0-9a-f]{24}$"),
         "hexcolor" => matches("(?i)^#?([0-9a-f]{3}){1,2}$"),
         "ssn" => matches(r"^\d{3}[- ]\d{2}[- ]\d{4}$"),
-        "k8s-short-name" => names::dns_label(text).is_empty(),
-        "k8s-long-name" => names::dns_subdomain(text).is_empty(),
         _ => true,
     }
 }

@@ -6,7 +6,7 @@ use crate::api::kinds::Write;
 use crate::api::resource::Resource;
 use crate::api::scale::steps;
 use crate::api::schema::Schema;
-use crate::api::{Causes, Error, Field, LabelSelector, Object, Server, Version};
+use crate::api::{Causes, Error, Field, Object, Server, Version};
 use crate::json::Json;
 
 /// The faults after which a rule might meet a value that it was not written for.
@@ -51,8 +51,10 @@ fn content(object: &Json) -> impl Iterator<Item = &(crate::json::Text, Json)> {
 }
 
 pub fn validate_instance(version: &Version, write: Write<'_>, root: Field<'_>) {
-    if root["kind"] != *write.kind.name {
-        return root.at("kind").invalid(format_args!("must be {}", write.kind.name));
+    let types = [("kind", &write.kind.name), ("apiVersion", &version.api_version)];
+    if let Some((name, expected)) = types.into_iter().find(|(name, it)| root[*name] != it.as_str())
+    {
+        return root.at(name).invalid(format_args!("must be {expected}"));
     }
     validate_scale(&version.definition["subresources"]["scale"], root);
     if let Some(constraints) = &version.constraints {
@@ -90,11 +92,7 @@ fn validate_scale(paths: &Json, root: Field<'_>) {
         let field = root.named(path.str(), value);
         match value {
             Json::Null => {}
-            Json::Str(text) if name == "labelSelectorPath" => {
-                if let Err(fault) = LabelSelector::parse(text) {
-                    field.invalid(fault);
-                }
-            }
+            Json::Str(_) if name == "labelSelectorPath" => {}
             Json::Int(_) if name == "labelSelectorPath" => field.invalid("must be a string"),
             Json::Int(..0) => field.invalid("should be a non-negative integer"),
             Json::Int(count) if i32::try_from(*count).is_err() => {

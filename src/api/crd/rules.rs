@@ -45,39 +45,37 @@ impl Rule {
         };
         let variables = [("self", Value::new(value.json(), Some(schema))), ("oldSelf", old)];
         let summary = self.raw["message"].as_str().unwrap_or(self.raw["rule"].str()).trim();
+        let type_name = schema.raw["type"].str();
         match self.test.holds(&variables) {
             Ok(true) => {}
             Ok(false) => {
                 let computed = self.message.as_ref().and_then(|it| it.evaluate(&variables).ok());
                 let computed = computed.as_ref().and_then(Value::as_str).map(str::trim);
                 match computed.filter(|text| !text.is_empty() && !text.contains('\n')) {
-                    Some(text) => self.refuse(value, text),
+                    Some(text) => self.refuse(value, type_name, text),
                     None if self.raw["message"].is_null() => {
-                        self.refuse(value, &format!("failed rule: {summary}"))
+                        self.refuse(value, type_name, &format!("failed rule: {summary}"))
                     }
-                    None => self.refuse(value, summary),
+                    None => self.refuse(value, type_name, summary),
                 }
             }
             Err(fault) => {
-                let message = format!(
-                    "Invalid value: {}: {fault} evaluating rule: {summary}",
-                    schema.raw["type"]
-                );
+                let message =
+                    format!("Invalid value: {type_name:?}: {fault} evaluating rule: {summary}");
                 report(value, "", "FieldValueInvalid", message);
             }
         }
     }
 
-    fn refuse(&self, value: Field<'_>, detail: &str) {
-        let shown = match value.json() {
-            Json::List(_) | Json::Map(_) => String::new(),
-            scalar => format!(": {scalar}"),
-        };
+    /// The real server shows the value's type in place of the value.
+    fn refuse(&self, value: Field<'_>, type_name: &str, detail: &str) {
         let (reason, message) = match self.raw["reason"].str() {
             "FieldValueForbidden" => ("FieldValueForbidden", format!("Forbidden: {detail}")),
             "FieldValueRequired" => ("FieldValueRequired", format!("Required value: {detail}")),
-            "FieldValueDuplicate" => ("FieldValueDuplicate", format!("Duplicate value{shown}")),
-            _ => ("FieldValueInvalid", format!("Invalid value{shown}: {detail}")),
+            "FieldValueDuplicate" => {
+                ("FieldValueDuplicate", format!("Duplicate value: {type_name:?}"))
+            }
+            _ => ("FieldValueInvalid", format!("Invalid value: {type_name:?}: {detail}")),
         };
         report(value, &self.below, reason, message);
     }

@@ -194,7 +194,7 @@ fn check_structure(node: Field<'_>, place: Place) {
         check_root(node);
     }
     if !node[INT_OR_STRING].is_true() {
-        check_junctions(node);
+        check_junctions(node, is_root.then_some(node));
     }
 }
 
@@ -222,15 +222,19 @@ fn check_root(root: Field<'_>) {
     }
 }
 
-/// The branches of `anyOf` and the like may restrict values, but not describe them.
-fn check_junctions(node: Field<'_>) {
+/// The branches of `anyOf` and the like may restrict values, but not describe them. Those at the
+/// root may only speak of fields that `described` has.
+fn check_junctions(node: Field<'_>, described: Option<Field<'_>>) {
     for keyword in ["anyOf", "allOf", "oneOf"] {
-        node.at(keyword).each().for_each(check_branch);
+        node.at(keyword).each().for_each(|branch| check_branch(branch, described));
     }
-    node.child("not").into_iter().for_each(check_branch);
+    node.child("not").into_iter().for_each(|branch| check_branch(branch, described));
 }
 
-fn check_branch(branch: Field<'_>) {
+fn check_branch(branch: Field<'_>, mut described: Option<Field<'_>>) {
+    if let Some(missing) = described.take_if(|it| it.is_null()) {
+        missing.required(format_args!("because it is defined in {branch}"));
+    }
     let describing =
         ["type", "additionalProperties", "default", "title", "description", "nullable"];
     for (keyword, _) in branch.entries() {
@@ -238,9 +242,14 @@ fn check_branch(branch: Field<'_>) {
             branch.at(keyword).forbidden("must be empty to be structural");
         }
     }
-    check_junctions(branch);
-    branch.at("properties").each_key().for_each(|(_, property)| check_branch(property));
-    branch.child("items").into_iter().for_each(check_branch);
+    check_junctions(branch, described);
+    let properties = described.as_ref().map(|it| it.at("properties"));
+    for (name, property) in branch.at("properties").each_key() {
+        check_branch(property, properties.as_ref().map(|it| it.key(name)));
+    }
+    if let Some(items) = branch.child("items") {
+        check_branch(items, described.as_ref().map(|it| it.at("items")));
+    }
 }
 
 fn check_default(node: Field<'_>, _: Place) {

@@ -31,6 +31,13 @@ impl Schema {
         self.decode_with(Decoder { keeps_nulls: true, ..Decoder::default() }, object, old).map(drop)
     }
 
+    /// [`Schema::decode`] without the defaults of a custom object, for one of another version.
+    pub(in crate::api) fn prune(&self, object: &mut Json) -> Result<(), String> {
+        let walk = if self.is_custom() { Decoder::prune } else { Decoder::typed };
+        *object = walk(&mut Decoder::default(), self, object, &Json::Null, &Path::Root)?;
+        Ok(())
+    }
+
     fn decode_with(
         &self,
         mut decoder: Decoder,

@@ -21,11 +21,13 @@ pub fn object(request: &http::Request<Bytes>, resource: &Resource) -> Result<Jso
 
 pub fn delete_options(request: &http::Request<Bytes>) -> Result<Json, Error> {
     let schema = Schema::built_in("v1", "DeleteOptions").expect("DeleteOptions is built in");
-    let mut options = read(request, &[JSON, YAML, PROTOBUF], &schema)?;
+    // The real server passes on what is wrong with these as a plain error.
+    let as_plain = |it: Error| if it.code == 400 { Error::plain(it.message) } else { it };
+    let mut options = read(request, &[JSON, YAML, PROTOBUF], &schema).map_err(as_plain)?;
     if !matches!(options["kind"].str(), "" | "DeleteOptions") {
-        return Err(Error::bad_request("decoded object cannot be converted to DeleteOptions"));
+        return Err(Error::plain("decoded object cannot be converted to DeleteOptions"));
     }
-    schema.decode(&mut options, &Json::Null).map_err(Error::bad_request)?;
+    schema.decode(&mut options, &Json::Null).map_err(Error::plain)?;
     Ok(options)
 }
 

@@ -3,11 +3,12 @@
 mod body;
 mod format;
 mod query;
+mod repeats;
 mod route;
 
 use bytes::Bytes;
 use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER, USER_AGENT, WARNING};
-use http::{HeaderValue, Response, StatusCode};
+use http::{HeaderValue, Method, Response, StatusCode};
 
 pub use format::Format;
 pub use route::Route;
@@ -16,8 +17,8 @@ use super::call::Call;
 use super::kind::api_version;
 use super::resource::Resource;
 use super::schema::built_ins;
-use super::{Answer, Error, Key, Request, Revision, Server, Verb, Watch};
-use crate::json::Text;
+use super::{Answer, Error, Key, PatchType, Request, Revision, Server, Verb, Watch, names};
+use crate::json::{Json, Text};
 use query::Query;
 use route::header;
 
@@ -58,7 +59,7 @@ impl Server {
             return Exchange { request: None, answer: Ok(None), response, watch: None };
         }
         let Some(route) = Route::of(http) else {
-            return Exchange::refusing(None, Error::new(404, "NotFound", NO_SUCH_PAGE));
+            return Exchange::refusing(None, unrouted(http));
         };
         let (request, format) = match self.understand(http, route, caller) {
             Ok(understood) => understood,
@@ -96,7 +97,13 @@ impl Server {
         };
         match verb {
             Verb::Create | Verb::Update => request.body = body::object(http, &resource)?,
-            Verb::Patch(_) => request.body = body::patch(http, &resource)?,
+            Verb::Patch(patch_type) => {
+                // The real server reads a patch only once it has found the object.
+                let is_moot = patch_type != PatchType::Apply && self.get(&request.key).is_none();
+                request.body = body::patch(http, &resource).or_else(|it| {
+                    if is_moot && it.code == 400 { Ok(Json::Null) } else { Err(it) }
+                })?;
+            }
             Verb::Delete | Verb::DeleteCollection => {
                 let in_query = http.body().is_empty();
                 let given =
@@ -108,17 +115,16 @@ impl Server {
             }
             Verb::Get | Verb::List | Verb::Watch => {}
         }
+        if request.options.strict {
+            request.options.repeated_fields = repeats::repeated_fields(http.body());
+        }
         Ok((request, format))
     }
 
     /// The resource at a path, if the path suits its scope and the verb.
     fn resource_at(&self, route: &Route) -> Result<Resource, Error> {
         let Route { verb, group, version, plural, namespace, name, subresource } = route;
-        let unknown =
-            || match built_ins().iter().any(|it| it.group == group && it.version == version) {
-                true => Error::no_such_resource(),
-                false => Error::new(404, "NotFound", NO_SUCH_PAGE),
-            };
+        let unknown = || unknown_in(group);
         let api_version = api_version(group, version);
         let kind = self.kind_at(group, plural).filter(|kind| {
             kind.versions.iter().any(|it| it.served && it.api_version == api_version)
@@ -127,10 +133,13 @@ impl Server {
         let spans_namespaces = resource.kind.namespaced && namespace.is_empty();
         let lacks_subresource = !subresource.is_empty() && !resource.version.has(subresource);
         if !resource.kind.namespaced && !namespace.is_empty()
-            || spans_namespaces && !name.is_empty()
+            || spans_namespaces && (!name.is_empty() || resource.kind.is_custom() && verb.writes())
             || lacks_subresource && !resource.kind.is_custom()
         {
             return Err(unknown());
+        }
+        if let Some(fault) = names::path_segment(name).first() {
+            return Err(Error::bad_request(format!("Name parameter invalid: {name:?}: {fault}")));
         }
         let fits = match verb {
             Verb::Create => !spans_namespaces && name.is_empty() == subresource.is_empty(),
@@ -142,8 +151,31 @@ impl Server {
     }
 }
 
+/// The refusal of a path that names nothing in `group`.
+fn unknown_in(group: &str) -> Error {
+    if built_ins().iter().any(|kind| kind.group == group) {
+        Error::no_such_resource()
+    } else {
+        Error::new(404, "NotFound", NO_SUCH_PAGE)
+    }
+}
+
+fn unrouted(http: &http::Request<Bytes>) -> Error {
+    if ![Method::GET, Method::POST, Method::PUT, Method::PATCH, Method::DELETE]
+        .contains(http.method())
+    {
+        return Error::method_not_allowed();
+    }
+    match Vec::from_iter(http.uri().path().split('/').take(3))[..] {
+        ["", "api", _] => unknown_in(""),
+        ["", "apis", group] => unknown_in(group),
+        _ => Error::new(404, "NotFound", NO_SUCH_PAGE),
+    }
+}
+
 impl Call<'_> {
     fn exchange(mut self, format: Format) -> Exchange {
+        self.warnings.extend(self.resource.deprecation());
         let served = match self.request.verb {
             Verb::Watch => self.watch(format).map(|watch| (None, Some(watch))),
             _ => self.answer().map(|answer| (Some(answer), None)),

@@ -38,7 +38,13 @@ pub fn validate(write: Write<'_>, metadata: Field<'_>) {
         return;
     }
     let (whole, change) = Rules::of(kind).metadata_passes(write);
-    for _ in 0..=whole {
+    for pass in 0..=whole {
+        if metadata["generateName"] != old["generateName"] {
+            validate_prefix(
+                metadata,
+                if pass == 0 { names::path_segment } else { name_rule(kind) },
+            );
+        }
         validate_content(metadata, old);
         validate_finalizers(metadata, old);
     }
@@ -72,11 +78,19 @@ pub fn validate_embedded(resource: Field<'_>) {
     validate_finalizers(metadata, &Json::Null);
 }
 
-fn validate_names(kind: &Kind, metadata: Field<'_>) {
-    let rule = if kind.is_custom() { names::dns_subdomain } else { Rules::of(kind).name };
+fn name_rule(kind: &Kind) -> names::Rule {
+    if kind.is_custom() { names::dns_subdomain } else { Rules::of(kind).name }
+}
+
+fn validate_prefix(metadata: Field<'_>, rule: names::Rule) {
     if let Some(prefix) = metadata.child("generateName") {
         names::prefix(rule, prefix.str()).iter().for_each(|fault| prefix.invalid(fault));
     }
+}
+
+fn validate_names(kind: &Kind, metadata: Field<'_>) {
+    let rule = name_rule(kind);
+    validate_prefix(metadata, rule);
     match metadata.at("name") {
         name if name.str().is_empty() => name.required("name or generateName is required"),
         name if rule(name.str()).is_empty() => name.follows(names::path_segment),

@@ -64,6 +64,7 @@ impl Call<'_> {
         let key = self.new_key(metadata);
         self.prepare_and_check(None, &mut object, "")?;
         if self.request.verb == Verb::Create
+            && !self.request.options.dry_run
             && version.str().parse().is_ok_and(|it: Revision| it != 0)
         {
             return Err(Error::plain("resourceVersion should not be set on objects to be created"));
@@ -171,6 +172,9 @@ impl Call<'_> {
         rules.review(write, object)?;
         if kind.is_custom() {
             resource.to_stored(object);
+            // The real server adds these whenever it reads the object back.
+            kind.schema()
+                .fill_defaults(object, old.filter(|_| resource.is_stored()).unwrap_or(&Json::Null));
         }
         Ok(())
     }

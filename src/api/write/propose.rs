@@ -34,9 +34,10 @@ impl<'a> Form<'a> {
         self.own.is_some_and(|resource| resource.kind.is_custom())
     }
 
-    /// A built-in type may be left unnamed. A custom one's `kind` is left to validation.
-    fn check_type(&self, object: &mut Json) -> Result<(), String> {
-        if object.as_map().is_none() {
+    /// A built-in type may be left unnamed. The `kind` of a custom one is left to validation, and
+    /// after a patch so is its `apiVersion`.
+    fn check_type(&self, object: &mut Json, is_patched: bool) -> Result<(), String> {
+        if object.as_map().is_none() && !object.is_null() {
             return Err("json: cannot unmarshal into Go value of type object".to_owned());
         }
         for (field, expected) in [("kind", self.kind), ("apiVersion", self.api_version.as_str())] {
@@ -46,7 +47,7 @@ impl<'a> Form<'a> {
                     return Err(format!("Object '{field}' is missing"));
                 }
                 "" => object.set(field, expected),
-                _ if field == "kind" && self.is_custom() => {}
+                _ if self.is_custom() && (field == "kind" || is_patched) => {}
                 given => {
                     let field = if field == "kind" { field } else { "API version" };
                     return Err(format!(
@@ -142,11 +143,16 @@ impl Call<'_> {
     /// Prunes `object` and gives it its defaults.
     fn decode(&mut self, form: &Form<'_>, object: &mut Json, old: &Json) -> Result<(), Error> {
         let options = &self.request.options;
-        let decoded = form.check_type(object).and_then(|()| form.schema.decode(object, old));
+        let is_patched = matches!(self.request.verb, Verb::Patch(_));
+        let decoded =
+            form.check_type(object, is_patched).and_then(|()| form.schema.decode(object, old));
         let unknown = decoded.map_err(|fault| self.undecodable(form, object, &fault))?;
+        let repeated =
+            options.repeated_fields.iter().map(|path| format!("duplicate field {path:?}"));
         let unknown = unknown.iter().map(|path| format!("unknown field {path:?}"));
-        if options.strict && unknown.len() > 0 {
-            let fault = format!("strict decoding error: {}", Vec::from_iter(unknown).join(", "));
+        let unknown = Vec::from_iter(repeated.chain(unknown));
+        if options.strict && !unknown.is_empty() {
+            let fault = format!("strict decoding error: {}", unknown.join(", "));
             return Err(self.undecodable(form, object, &fault));
         }
         if !options.lenient {
@@ -184,23 +190,23 @@ impl Call<'_> {
         metadata.set("namespace", self.resource.kind.namespaced.then_some(&key.namespace));
         metadata.remove("selfLink");
         let (name, uid) = (metadata["name"].str(), metadata["uid"].text());
+        let creates = self.resource.rules().create_on_update && self.request.subresource.is_empty();
         match verb {
             Verb::Create => Ok(()),
             _ if name.is_empty() => Err(Error::bad_request(format!(
- "the name of the object ({} based on URL) was undeterminable: name must be provided", key.name))),
-_ if name != key.name => Err(Error::bad_request(format!(
+                "the name of the object ({} based on URL) was undeterminable: name must be provided",
+                key.name
+            ))),
+            _ if name != key.name => Err(Error::bad_request(format!(
                 "the name of the object ({name}) does not match the name on the URL ({})",
                 key.name
             ))),
+            Verb::Update if current.is_null() && !creates => Err(self.subject().not_found()),
             Verb::Update => {
-                let creates = self.resource.rules().create_on_update && self.request.subresource.is_empty();
-                if current.is_null() && !creates {
-                    return Err(self.subject().not_found());
-                }
                 check_uid(self.subject(), &key.namespace, &uid, current["metadata"]["uid"].str())
             }
             _ if current.is_null() && !uid.is_empty() => Err(self.subject().conflict(format_args!(
-                "uid mismatch: the provided object specified UID {uid}, and no existing object was found"
+                "uid mismatch: the provided object specified uid {uid}, and no existing object was found"
             ))),
             _ => Ok(()),
         }
