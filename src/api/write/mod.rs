@@ -60,13 +60,11 @@ impl Call<'_> {
         metadata.set("creationTimestamp", self.server.now());
         metadata.remove("deletionTimestamp");
         metadata.remove("deletionGracePeriodSeconds");
-        let version = metadata.remove("resourceVersion").unwrap_or_default();
+        let has_version =
+            metadata["resourceVersion"].str().parse().is_ok_and(|it: Revision| it != 0);
         let key = self.new_key(metadata);
         self.prepare_and_check(None, &mut object, "")?;
-        if self.request.verb == Verb::Create
-            && !self.request.options.dry_run
-            && version.str().parse().is_ok_and(|it: Revision| it != 0)
-        {
+        if has_version && self.request.verb == Verb::Create && !self.request.options.dry_run {
             return Err(Error::plain("resourceVersion should not be set on objects to be created"));
         }
         if let Some(existing) = self.server.get(&key) {
