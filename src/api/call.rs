@@ -98,14 +98,20 @@ impl<'a> Call<'a> {
     }
 
     /// Stores `new` in place of `old`, unless they are equal or this is a dry run.
-    pub fn commit(&mut self, key: &Key, old: Option<&Object>, new: Json) -> Result<Object, Error> {
-        if let Some(old) = old.filter(|old| *old.json() == new) {
+    pub fn commit(
+        &mut self,
+        key: &Key,
+        old: Option<&Object>,
+        mut new: Json,
+    ) -> Result<Object, Error> {
+        if let Some(old) = old.filter(|old| *old.json() == new && !old.lacks_defaults()) {
             return Ok(old.clone());
         }
+        let lacks_defaults = old.is_none() && self.resource.rules().default_on_read(&mut new);
         if self.request.options.dry_run {
             return Ok(Object::new(key.clone(), old.map_or(0, Object::revision), new));
         }
-        let new = Object::stamped(key.clone(), self.server.revision() + 1, new);
+        let new = Object::stamped(key.clone(), self.server.revision() + 1, new, lacks_defaults);
         if self.measures && new.encoded().len() > OBJECT_BYTES_MAX {
             return Err(Error::plain("etcdserver: request is too large"));
         }

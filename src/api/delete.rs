@@ -156,6 +156,9 @@ impl Call<'_> {
         let orphans =
             kind.id == KindId::JOB || kind.name == "ReplicationController" && !kind.is_custom();
         let wanted = match self.request.options.propagation {
+            _ if kind.id == KindId::NAMESPACE && self.request.options.reports_pending => {
+                Some(FOREGROUND)
+            }
             _ if kind.id == KindId::EVENT => None,
             Some(Propagation::Orphan) => Some(ORPHAN),
             Some(Propagation::Foreground) => Some(FOREGROUND),

@@ -34,6 +34,8 @@ struct Version {
     revision: Revision,
     json: Json,
     encoded: OnceLock<Encoding>,
+    /// The real server stores it without some defaults, so its next write is never a no-op.
+    lacks_defaults: bool,
 }
 
 /// JSON text that begins with `apiVersion` and `kind`, so that a list can leave them out.
@@ -65,7 +67,13 @@ impl Encoding {
 
 impl Object {
     pub(super) fn new(key: Key, revision: Revision, json: Json) -> Object {
-        Object(Arc::new(Version { key, revision, json, encoded: OnceLock::new() }))
+        Object(Arc::new(Version {
+            key,
+            revision,
+            json,
+            encoded: OnceLock::new(),
+            lacks_defaults: false,
+        }))
     }
 
     pub fn key(&self) -> &Key {
@@ -130,13 +138,22 @@ impl Object {
 
     /// The same content at another revision.
     pub(super) fn at(&self, revision: Revision) -> Object {
-        Object::stamped(self.key().clone(), revision, self.json().clone())
+        Object::stamped(self.key().clone(), revision, self.json().clone(), false)
     }
 
     /// An object whose `resourceVersion` is set to `revision`.
-    pub(super) fn stamped(key: Key, revision: Revision, mut json: Json) -> Object {
+    pub(super) fn stamped(
+        key: Key,
+        revision: Revision,
+        mut json: Json,
+        lacks_defaults: bool,
+    ) -> Object {
         json["metadata"]["resourceVersion"] = smol_str::format_smolstr!("{revision}").into();
-        Object::new(key, revision, json)
+        Object(Arc::new(Version { key, revision, json, encoded: OnceLock::new(), lacks_defaults }))
+    }
+
+    pub(super) fn lacks_defaults(&self) -> bool {
+        self.0.lacks_defaults
     }
 }
 

@@ -200,7 +200,7 @@ impl Watch {
             // Go writes out the empty structs of a built-in kind. There is nothing here to refuse.
             let _ = version.schema.decode(&mut empty, &Json::Null);
         }
-        let empty = Object::stamped(super::Key::new(kind.id, "", ""), self.revision, empty);
+        let empty = Object::stamped(super::Key::new(kind.id, "", ""), self.revision, empty, false);
         WatchEvent::new(
             EventType::Bookmark,
             None,

@@ -97,7 +97,7 @@ impl Pair<'_> {
                 round = self.play(seed, &steps)?;
             }
         }
-        if self.tally.add(&round, doubted) {
+        if self.tally.add(seed, &round, doubted) {
             steps.truncate(round.replies.len() - 1);
             let round = self.shrink(seed, steps, round);
             let mut text = render(&[round.recorded]);
@@ -163,7 +163,8 @@ pub struct Tally(Mutex<Counts>);
 #[derive(Default)]
 struct Counts {
     codes: BTreeMap<u16, usize>,
-    mismatches: usize,
+    /// The seeds of the sequences that differ.
+    mismatches: BTreeSet<u64>,
     /// What differed in each mismatch that was printed, without the values.
     printed: BTreeSet<String>,
     passed_on_replay: usize,
@@ -174,11 +175,11 @@ struct Counts {
 
 impl Tally {
     pub fn mismatches(&self) -> usize {
-        self.0.lock().unwrap().mismatches
+        self.0.lock().unwrap().mismatches.len()
     }
 
     /// Says whether the round shows a mismatch that is unlike those before.
-    fn add(&self, round: &Round, doubted: bool) -> bool {
+    fn add(&self, seed: u64, round: &Round, doubted: bool) -> bool {
         let counts = &mut *self.0.lock().unwrap();
         let (namespaces, replies) = round.replies.split_first().unwrap();
         let words = |created: &Reply, reply: &Reply| {
@@ -200,7 +201,7 @@ impl Tally {
         }
         counts.passed_on_replay += usize::from(doubted && round.mismatch.is_none());
         round.known.into_iter().for_each(|name| *counts.known.entry(name).or_default() += 1);
-        counts.mismatches += usize::from(round.mismatch.is_some());
+        counts.mismatches.extend(round.mismatch.as_ref().map(|_| seed));
         let Some(report) = &round.mismatch else { return false };
         let (real, ours) = &replies[replies.len() - 1];
         let lines = report.lines().skip(1).filter(|_| real.code == ours.code);
@@ -223,7 +224,7 @@ impl fmt::Display for Tally {
         )?;
         writeln!(
             out,
-            "{mismatches} sequences differ; {passed_on_replay} more differed at first and agreed on a replay"
+            "seeds that differ: {mismatches:?}; {passed_on_replay} more differed at first and agreed on a replay"
         )?;
         writeln!(out, "ended at a known difference: {known:?}")?;
         write!(

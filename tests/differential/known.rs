@@ -9,14 +9,16 @@ pub fn difference(step: &Json, real: &Reply, ours: &Reply) -> Option<&'static st
     let (path, body) = (step["path"].str(), &step["body"]);
     let is_for = |plurals: &[&str]| path.split(['/', '?']).any(|part| plurals.contains(&part));
     let has_managers = |reply: &Reply| !reply.body["metadata"]["managedFields"].is_null();
+    let generation = |reply: &Reply| reply.body["metadata"]["generation"].int();
+    let refuses_kind =
+        |reply: &Reply| !reply.body["details"]["causes"].find("field", "kind").is_null();
     let known = [
+        ("wrong kind", refuses_kind(real) && refuses_kind(ours)),
         (
             "empty or absent",
             is_for(&["configmaps", "secrets", "storageclasses", "roles", "endpointslices"])
                 && empties_a_field(body)
-                || is_for(&["networkpolicies"])
-                    && real.code == ours.code
-                    && body.to_string().contains("[]"),
+                || is_for(&["networkpolicies"]) && generation(real) == generation(ours) + 1,
         ),
         (
             "list item without its key",

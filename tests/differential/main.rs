@@ -17,7 +17,7 @@ use generate::{Catalog, STEPS};
 use support::{Client, RealCluster, Result};
 
 /// The real server spends much of its time waiting for etcd.
-const SEQUENCES_AT_ONCE: usize = 3;
+const SEQUENCES_AT_ONCE: usize = 6;
 
 fn setting<T: std::str::FromStr>(name: &str) -> Option<T> {
     let text = std::env::var(format!("DIFFERENTIAL_{name}")).ok()?;

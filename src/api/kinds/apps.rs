@@ -261,6 +261,12 @@ fn roll_by_default(strategy: &mut Json, unavailable: Json, surge: Json) {
             "rollingUpdate",
             &map! {"maxUnavailable" => unavailable, "maxSurge" => surge},
         );
+    } else if !strategy["rollingUpdate"].is_null() {
+        super::fill::or_each(
+            strategy,
+            "rollingUpdate",
+            &map! {"maxUnavailable" => 0, "maxSurge" => 0},
+        );
     }
 }
 

@@ -188,6 +188,12 @@ const AUTOSCALER: Rules = Rules {
             (
                 "",
                 With(|spec| {
+                    let outside = spec["metrics"]
+                        .items()
+                        .iter()
+                        .any(|metric| matches!(metric["type"].str(), "Object" | "External"));
+                    let fault = "must specify at least one Object or External metric to support scaling to zero replicas";
+                    spec.at("metrics").forbidden_if(spec["minReplicas"] == 0 && !outside, fault);
                     let most = spec.at("maxReplicas");
                     most.invalid_if(
                         most.int() < spec["minReplicas"].int(),

@@ -69,6 +69,7 @@ pub struct Rules {
     /// create, and for what changed. Each pass reports its faults anew.
     metadata_passes: (usize, usize),
     defaults: Fills,
+    defaults_on_read: Fills,
     admit: Edit,
     /// The status of a new object, for a kind whose status is written apart.
     first_status: Option<fn(&Json) -> Json>,
@@ -94,6 +95,7 @@ const PLAIN: Rules = Rules {
     strict_finalizers: true,
     metadata_passes: (1, 1),
     defaults: &[],
+    defaults_on_read: &[],
     admit: |_, _| Ok(()),
     first_status: None,
     prepare: |_, _| Ok(()),
@@ -115,6 +117,17 @@ impl Rules {
     /// Fills in defaults. Parts shared with `old`, which is `Null` for a create, are skipped.
     pub fn fill_defaults(&self, object: &mut Json, old: &Json) {
         fill::fill(object, old, self.defaults);
+    }
+
+    /// Gives a new object the defaults that [`Rules::prepare`] has made it lack, as the real server
+    /// does when it reads it back. Says whether there were any.
+    pub fn default_on_read(&self, object: &mut Json) -> bool {
+        if self.defaults_on_read.is_empty() {
+            return false;
+        }
+        let stored = object.clone();
+        fill::fill(object, &Json::Null, self.defaults_on_read);
+        *object != stored
     }
 
     /// Runs the admission plugins that change objects.

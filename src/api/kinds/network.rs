@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::check::Check::{self, *};
 use super::check::{
-    Checks, PORT, PORT_OR_NAME, PROTOCOL, SELECTOR, address, block_address, cidr, ip, reachable_ip,
+    Checks, PORT, PORT_OR_NAME, SELECTOR, address, block_address, cidr, ip, reachable_ip,
 };
 use super::fill::{Fill, Fills, or};
 use super::{PLAIN, Rules};
@@ -12,7 +12,8 @@ use crate::api::{Field, names};
 use crate::json::Json;
 
 const TCP: Fills = &[("ports", Fill::In(&[("protocol", Fill::Str("TCP"))]))];
-const PORT_KIND: Checks = &[("protocol", PROTOCOL), ("appProtocol", Form(names::qualified_name))];
+const PORT_KIND: Checks =
+    &[("protocol", OneOf(&["SCTP", "TCP", "UDP"])), ("appProtocol", Form(names::qualified_name))];
 const HOST: Checks =
     &[("hostname", Form(names::dns_label)), ("nodeName", Form(names::dns_subdomain))];
 

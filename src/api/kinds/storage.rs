@@ -17,8 +17,9 @@ pub static CLAIM: Rules = Rules {
     rechecks: true,
     returns_deleted: true,
     defaults: CLAIM_DEFAULTS,
+    defaults_on_read: CLAIM_DEFAULTS,
     admit: admission::admit_claim,
-    first_status: Some(|_| map! {"phase" => "Pending"}),
+    first_status: Some(|_| map! {}),
     prepare: |write, claim| {
         edit(claim, "spec", |spec| pair_data_sources(spec, &write.before()["spec"]));
         Ok(())

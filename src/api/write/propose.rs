@@ -133,6 +133,10 @@ impl Call<'_> {
             PatchType::Merge => {
                 let mut object = current.clone();
                 merge_patch(&mut object, patch);
+                if object["apiVersion"].is_null() && !form.is_custom() {
+                    // The real server reads no metadata from an object of no version.
+                    object.remove("metadata");
+                }
                 Ok(object)
             }
             PatchType::Strategic => form.schema.strategic_merge(current, patch),

@@ -49,6 +49,7 @@ pub static JOB: Rules = Rules {
         ("", Fill::With(borrow_labels)),
     ],
     first_status: Some(|_| map! {}),
+    defaults_on_read: &[("", Fill::With(borrow_labels))],
     prepare: prepare_job,
     generation: &["spec"],
     validate: validate_job,
@@ -175,9 +176,8 @@ fn prepare_job(write: Write<'_>, job: &mut Json) -> Result<(), Error> {
     edit(job, "spec", |spec| pod::drop_gated(spec, &write.before()["spec"]));
     if write.old.is_none() && !job["spec"]["manualSelector"].is_true() {
         // Borrowed labels are one map with the template's, so the generated ones show in both.
-        if job["metadata"]["labels"].shares(&job["spec"]["template"]["metadata"]["labels"]) {
-            job["metadata"].remove("labels");
-        }
+        let borrowed =
+            job["metadata"]["labels"].shares(&job["spec"]["template"]["metadata"]["labels"]);
         let labels = generated_labels(job);
         or_each(&mut job["spec"]["template"]["metadata"], "labels", &labels);
         or_each(
@@ -185,7 +185,9 @@ fn prepare_job(write: Write<'_>, job: &mut Json) -> Result<(), Error> {
             "matchLabels",
             &map! {UID_LABEL => &labels[UID_LABEL]},
         );
-        borrow_labels(job);
+        if borrowed {
+            job["metadata"]["labels"] = job["spec"]["template"]["metadata"]["labels"].clone();
+        }
     }
     Ok(())
 }

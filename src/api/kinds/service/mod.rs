@@ -305,7 +305,9 @@ fn validate_status(service: Field<'_>, _old: &Json) {
                 mode.forbidden("may not be specified when `ip` is not set")
             }
             Some(mode) => mode.one_of(&["Proxy", "VIP"]),
-            None => {}
+            None => ingress
+                .at("ipMode")
+                .required_if(!ingress["ip"].is_null(), "must be specified when `ip` is set"),
         }
     }
 }
