@@ -28,6 +28,8 @@ const INCIDENTAL: &[&str] = &[
     "volume.kubernetes.io/selected-node",
 ];
 
+const WORD_ENDS: [char; 6] = ['"', '\'', '=', ' ', ',', '\n'];
+
 /// The path under which an object itself is counted.
 pub const PRESENCE: &str = "";
 
@@ -215,7 +217,11 @@ impl Walk<'_, '_> {
             Json::Null => {}
             Json::Str(text) if is_time_or_uid(text) => {}
             Json::Str(text) => {
-                self.view.names.write_family(text, &mut self.value);
+                // Annotations and configuration files hold times and uids among other text.
+                let words = text.split_inclusive(WORD_ENDS);
+                for word in words.filter(|word| !is_time_or_uid(word.trim_end_matches(WORD_ENDS))) {
+                    self.view.names.write_family(word, &mut self.value);
+                }
                 (self.leaf)(&self.path, &self.value);
             }
             Json::Bool(_) | Json::Int(_) | Json::Float(_) => {
