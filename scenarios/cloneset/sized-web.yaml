@@ -4,8 +4,7 @@ metadata:
   name: web
 spec:
   replicas: ${replicas}
-  scaleStrategy:
-    maxUnavailable: ${throttle}
+  scaleStrategy: ${scaling}
   updateStrategy:
     rollingUpdate:
       maxUnavailable: ${unavailable}
