@@ -15,6 +15,7 @@ mod together;
 
 use crate::choice::Faults;
 use crate::engine::{Setup, verdicts};
+use crate::json::Text;
 use crate::scenario::{Expectation, InputError, Scenario, StepKind};
 pub use baseline::{Baseline, Sample};
 pub use invariants::{Holds, Invariant};
@@ -63,17 +64,32 @@ pub fn is_on(setup: &Setup, check: &str) -> bool {
     (asked_for || !BUILT_IN.contains(&(check, Applies::OnRequest))) && !setup.waives(check)
 }
 
-/// The names of all checks that apply to a search, or to a single run.
-pub fn names_in_use(setup: &Setup, more: &[Invariant], in_search: bool) -> Vec<String> {
-    let built_in = BUILT_IN
-        .iter()
-        .filter(|(name, applies)| (in_search || *applies == Applies::Always) && is_on(setup, name));
-    let built_in = built_in.map(|(name, _)| *name);
+/// The names of the checks that judge every run.
+pub fn of_every_run(setup: &Setup, more: &[Invariant]) -> Vec<Text> {
+    let drains = setup.scenario.steps.iter().any(|step| matches!(step.kind, StepKind::Drain(_)));
+    let built_in =
+        BUILT_IN.iter().filter(|(name, applies)| *applies == Applies::Always && is_on(setup, name));
+    let built_in =
+        built_in.map(|(name, _)| *name).filter(|name| drains || *name != verdicts::DRAIN_ENDS);
     let names: indexmap::IndexSet<&str> = own_names(&setup.scenario)
         .chain(more.iter().map(Invariant::name))
         .chain(built_in)
         .collect();
-    names.into_iter().map(str::to_owned).collect()
+    names.into_iter().map(Text::from).collect()
+}
+
+/// The names of the checks that are on, but judge only some runs of a search.
+pub fn of_some_runs(setup: &Setup) -> impl Iterator<Item = &'static str> {
+    BUILT_IN
+        .iter()
+        .filter(|(name, applies)| *applies != Applies::Always && is_on(setup, name))
+        .map(|(name, _)| *name)
+}
+
+/// Whether such a check judges a run with this probe, once there is a baseline.
+pub fn judges(check: &str, probe: Option<Probe>) -> bool {
+    probe.is_some_and(|probe| probe.check() == check)
+        || (compares(check) && check != probe::NO_HISTORY && probe != Some(Probe::LateStart))
 }
 
 /// The faults that a search of this scenario may inject.

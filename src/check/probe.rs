@@ -50,7 +50,7 @@ impl Probe {
         all.filter(|probe| is_on(setup, probe.check()) && !setup.controllers.is_empty()).collect()
     }
 
-    fn check(self) -> &'static str {
+    pub fn check(self) -> &'static str {
         match self {
             Probe::Restart => RESTART,
             Probe::Repair(_) => REPAIR,

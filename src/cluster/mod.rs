@@ -92,6 +92,11 @@ impl Cluster {
         self.agenda.next_timer()
     }
 
+    /// The names under which the actors write.
+    pub fn parts(&self) -> impl Iterator<Item = &'static str> {
+        self.actors.iter().map(|actor| actor.name())
+    }
+
     /// The name under which the mover writes.
     pub fn mover(&self, next: &Move) -> &'static str {
         self.actors[next.actor].name()

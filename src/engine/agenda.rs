@@ -87,6 +87,10 @@ impl Agenda {
         self.due.iter_mut().find_map(VecDeque::pop_front)
     }
 
+    pub fn due(&self) -> usize {
+        self.due.iter().map(VecDeque::len).sum()
+    }
+
     pub fn next_due(&self) -> Option<Millis> {
         self.later.first_key_value().map(|((at, _), _)| *at)
     }

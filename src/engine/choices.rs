@@ -77,20 +77,30 @@ impl Run<'_> {
         self.noted(site, twist, Cause::Search)
     }
 
-    /// As `ask`, for a controller's step, which a scripted fault may be waiting for.
+    /// The first scripted fault that waits for this actor's action on this key.
+    pub(super) fn injection_for(
+        &self,
+        actor: &str,
+        (action, key): (&str, Option<&Key>),
+        fits: impl Fn(Twist) -> bool,
+    ) -> Option<usize> {
+        self.choices.injections.iter().position(|(injection, _)| {
+            (injection.controller == actor && injection.action == action && fits(injection.twist))
+                && key.is_some_and(|key| injection.target.covers(&self.server, key))
+        })
+    }
+
+    /// As `ask`, for a step that a scripted fault may be waiting for.
     pub(super) fn ask_or_inject(
         &mut self,
         site: &Site,
         stage: Stage,
-        (action, key): (&str, Option<&Key>),
+        step: (&str, Option<&Key>),
         applies: impl Fn(Twist) -> bool,
     ) -> Result<Option<Twist>, Halt> {
-        let scripted = self.choices.injections.iter().position(|(injection, _)| {
-            (injection.controller == site.actor && injection.action == action)
-                && key.is_some_and(|key| injection.target.covers(&self.server, key))
-                && (injection.twist.fault(stage).is_some() && applies(injection.twist))
-        });
-        match scripted {
+        match self.injection_for(&site.actor, step, |twist| {
+            twist.fault(stage).is_some() && applies(twist)
+        }) {
             Some(index) => {
                 let twist = self.choices.injections.remove(index).0.twist;
                 self.noted(site, Some(twist), Cause::Scenario)

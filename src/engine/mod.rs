@@ -9,6 +9,7 @@ mod controllers;
 mod entry;
 mod fields;
 mod losses;
+mod moves;
 mod names;
 mod observer;
 mod probing;

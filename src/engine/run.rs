@@ -11,16 +11,18 @@ use super::observer::Origins;
 use super::stillness::Stillness;
 use super::user::Standing;
 use super::watches::Streams;
-use super::{Cause, Entry, Failure, Names, Observer, Setup, View, What, verdicts};
+use super::{Entry, Failure, Names, Observer, Setup, View, What, verdicts};
 use crate::api::{Change, KindId, Revision, Server};
-use crate::choice::{Chooser, Departure, Fault, Site, Stage, Twist};
-use crate::cluster::{Cluster, Move, PodMatch};
+use crate::choice::{Chooser, Departure, Fault, Site, Stage};
+use crate::cluster::{Cluster, PodMatch};
 use crate::driver::{Millis, timestamp};
 use crate::json::Text;
 use crate::scenario::{InputError, Remembered, Scope};
 
 /// How many changes the server keeps, at least, for watches and pages that resume.
 const HISTORY: Revision = 10_000;
+
+const CROWD: u32 = 32;
 
 /// Must be made, used and dropped on a thread from [`crate::driver::rust::on_fresh_thread`].
 pub struct Run<'a> {
@@ -44,7 +46,8 @@ pub struct Run<'a> {
     pub(super) digest: FxHasher,
     pub(super) ending: Ending,
     observer: &'a mut dyn Observer,
-    seen: Revision,
+    /// The last revision that has been recorded.
+    pub(super) seen: Revision,
     origins: Origins,
 }
 
@@ -235,50 +238,11 @@ impl<'a> Run<'a> {
             Item::Event(life, stream) => self.offer_event(life, stream, waiting.asked),
             Item::Flush(life, stream) => self.flush(life, stream),
             Item::TimeOut(life, stream) => self.time_out(life, stream),
-            Item::Move(next) => self.make_move(next, waiting.asked),
+            Item::Move(next) => self.offer_move(next, waiting.asked),
             Item::Revive(life) => self.start(life.controller),
             Item::Tick(writer) => self.tick(writer),
             Item::RecoverNode(node) => self.recover_node(&node),
         }
-    }
-
-    fn make_move(&mut self, next: Move, asked: Option<Site>) -> Result<(), Halt> {
-        let mover = Text::new_static(self.cluster.mover(&next));
-        let site = match asked {
-            Some(site) => site,
-            None => {
-                let site =
-                    self.choices.site(&mover, "handles", self.names.of(&self.server, &next.key));
-                if let Some(Twist::Delay(delay)) = self.ask(&site, Stage::Move, |_| true)? {
-                    self.postpone(delay, Item::Move(next), site);
-                    return Ok(());
-                }
-                site
-            }
-        };
-        let (open, taken) = (self.is_open(), self.choices.departures.len());
-        let mut point = (site, Stage::Move);
-        self.cluster.make(&next, &mut self.server, &mut |count| {
-            if count < 2 {
-                return 0;
-            }
-            point = (
-                self.choices.site(&mover, "chooses for", point.0.object.clone()),
-                Stage::Pick(count as u32),
-            );
-            match open.then(|| self.choices.ask(&point.0, point.1, |_| true)).flatten() {
-                Some(Twist::Pick(index)) => index as usize,
-                _ => 0,
-            }
-        });
-        for index in taken..self.choices.departures.len() {
-            self.note_departure(self.choices.departures[index].clone(), Cause::Search)?;
-        }
-        // A look that changed nothing is no step.
-        if self.server.revision() > self.seen {
-            self.record(mover, What::Write, Some(point))?;
-        }
-        Ok(())
     }
 
     /// Records a step, with whatever changed since the last one, and passes the changes on.
@@ -309,7 +273,10 @@ impl<'a> Run<'a> {
         if self.seen / HISTORY > (first - 1) / HISTORY {
             self.server.compact(self.seen - HISTORY);
         }
-        self.set_clock(self.now + 1);
+        // A real server works on many requests at once, so a crowd of steps shares its milliseconds.
+        if self.steps.is_multiple_of(1 + self.agenda.due() as u32 / CROWD) {
+            self.set_clock(self.now + 1);
+        }
         Ok(())
     }
 

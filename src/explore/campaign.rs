@@ -141,6 +141,10 @@ impl Campaign<'_> {
             };
             let outcome = accept(outcome)?;
             tally.results.count(&outcome);
+            for name in check::of_some_runs(&self.subject.setup) {
+                let judged = tally.has_baseline() && check::judges(name, job.plan.probe);
+                *tally.results.judged.entry(name.into()).or_default() += u64::from(judged);
+            }
             search.learn(&job.plan, &outcome);
             if tally.results.runs % SAMPLE_EVERY == 5 && !outcome.fatal {
                 tally.repeat(&job.plan, &outcome)?;

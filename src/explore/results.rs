@@ -36,6 +36,8 @@ pub struct Results {
     pub warnings: BTreeSet<String>,
     /// In how many runs each kind of fault struck.
     pub exercised: BTreeMap<Fault, u64>,
+    /// For each check that judges only some runs, how many.
+    pub judged: BTreeMap<Text, u64>,
     /// The trace of the first run.
     pub trace: Option<Trace>,
     /// Whether each run needed a process of its own.

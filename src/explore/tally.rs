@@ -53,6 +53,10 @@ impl<'a> Tally<'a> {
         Tally { lane: Lane::new(venue), results, interrupted, excused: Vec::new() }
     }
 
+    pub fn has_baseline(&self) -> bool {
+        self.lane.venue.baseline.is_some()
+    }
+
     fn run(&mut self, job: &Job) -> Result<Outcome, Stop> {
         accept(self.lane.run(job))
     }

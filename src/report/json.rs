@@ -1,5 +1,7 @@
 //! One line of JSON for each scenario and variant.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
 use super::Judgement;
@@ -17,6 +19,7 @@ impl Judgement {
             };
             json!({"file": finding.file, "status": status})
         });
+        let checks = self.checks.iter().map(|check| (check, &results.runs)).chain(&results.judged);
         json!({
             "scenario": subject.scenario.to_string_lossy(),
             "case": subject.case,
@@ -37,7 +40,7 @@ impl Judgement {
             "failures": results.found.iter().map(failure).collect::<Vec<_>>(),
             "reviewed": reviewed.collect::<Vec<_>>(),
             "faults": results.exercised,
-            "checks": self.checks,
+            "checks": checks.collect::<BTreeMap<_, _>>(),
             "isolated": results.isolated,
             "complete": results.complete,
             "reason": results.doubt,

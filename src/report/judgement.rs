@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::explore::{Finding, Found, Results, SubjectId};
+use crate::json::Text;
 use crate::scenario::Expectation;
 
 /// What happened in a run or a search.
@@ -33,8 +34,8 @@ pub struct Judgement {
     pub results: Results,
     /// The saved findings that `results.reviewed` is about.
     pub saved: Vec<Finding>,
-    /// The built-in checks that were on.
-    pub checks: Vec<String>,
+    /// The checks that judged every run.
+    pub checks: Vec<Text>,
     pub seconds: f64,
     pub account: String,
     /// The command that does it all again.

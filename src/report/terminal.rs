@@ -159,7 +159,12 @@ impl Judgement {
                 if faults.is_empty() { "none".into() } else { faults.join(", ") }
             ),
         );
-        page.line(FAINT, &format!("  checks: {}", self.checks.join(", ")));
+        let checks: Vec<String> =
+            self.results.judged.iter().map(|(check, runs)| format!("{check} {runs}")).collect();
+        page.line(FAINT, &format!("  checks of every run: {}", self.checks.join(", ")));
+        if !checks.is_empty() {
+            page.line(FAINT, &format!("  runs with each other check: {}", checks.join(", ")));
+        }
         if self.results.complete {
             page.line(PLAIN, "  The search is complete: it tried every run within its bound.");
         }

@@ -117,8 +117,17 @@ impl Checker {
                 one_of("controller", name, &self.controllers)
             }
             StepKind::Inject(injection) => {
-                one_of("controller", &injection.controller, &self.controllers)
-                    .and_then(|()| injection.target.check(&self.server).map(drop))
+                let parts = || {
+                    crate::cluster::Cluster::new(&self.server)
+                        .parts()
+                        .map(Text::from)
+                        .collect::<Vec<_>>()
+                };
+                match injection.action.as_str() {
+                    "move" => one_of("part of the cluster", &injection.controller, &parts()),
+                    _ => one_of("controller", &injection.controller, &self.controllers),
+                }
+                .and_then(|()| injection.target.check(&self.server).map(drop))
             }
             StepKind::Drain(name) | StepKind::LoseNode(name) | StepKind::RecoverNode(name) => {
                 one_of("node", name, &self.nodes)

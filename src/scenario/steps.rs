@@ -323,7 +323,7 @@ fn behave(
 }
 
 fn injected_action(action: &str) -> Result<Text, String> {
-    let known = VERBS.into_iter().chain(["event"]);
+    let known = VERBS.into_iter().chain(["event", "move"]);
     let found = known.clone().find(|known| *known == action);
     found
         .map(Text::from)

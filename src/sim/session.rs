@@ -76,7 +76,7 @@ impl Session {
         let judgement = Judgement::new(subject.id(), declared(subject), mode, results);
         Ok(Judgement {
             saved,
-            checks: check::names_in_use(&subject.setup, &subject.invariants, mode == Mode::Search),
+            checks: check::of_every_run(&subject.setup, &subject.invariants),
             seconds: began.elapsed().as_secs_f64(),
             ..judgement
         })

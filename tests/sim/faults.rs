@@ -125,3 +125,16 @@ fn a_fault_that_never_strikes_is_pointed_out() {
             .contains("no step matched")
     );
 }
+
+#[test]
+fn a_part_of_the_cluster_can_be_slowed_or_made_to_choose_otherwise() {
+    Sim::from_ron(r#"Scenario(steps: [
+        Inject("default-scheduler", "move", "pods", Delay(5000)),
+        Inject("default-scheduler", "move", "pods", Pick(2)),
+        Apply("{apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {containers: [{name: a, image: a}]}}"),
+        Wait("4s"),
+        Expect("waits", "!has(get('pod/web').spec.nodeName)"),
+        Eventually("elsewhere", "get('pod/web').spec.nodeName == 'node-3'"),
+    ])"#)
+    .run();
+}

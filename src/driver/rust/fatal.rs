@@ -8,7 +8,7 @@ use std::time::Duration;
 
 /// Sets how many real seconds a controller may run without going idle. 0 is for ever.
 const PATIENCE_VARIABLE: &str = "SETTLE_HANG_SECONDS";
-const PATIENCE_SECONDS: u32 = 5;
+const PATIENCE_SECONDS: u32 = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
 pub enum Fatal {
@@ -82,7 +82,7 @@ impl Watched {
     }
 }
 
-pub fn patience_seconds() -> u32 {
+fn patience_seconds() -> u32 {
     std::env::var(PATIENCE_VARIABLE)
         .ok()
         .and_then(|seconds| seconds.parse().ok())
