@@ -131,10 +131,6 @@ impl<'a> Run<'a> {
         &self.server
     }
 
-    pub fn now(&self) -> Millis {
-        self.now
-    }
-
     pub fn failures(&self) -> &[Failure] {
         &self.ending.failures
     }
