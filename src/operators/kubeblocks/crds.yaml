@@ -121,6 +121,7 @@ items:
                     readyReplicas: *natural
                     availableReplicas: *natural
                     updatedReplicas: *natural
+                    message: *string
                     currentRevisions: *string-map
                     updateRevisions: *string-map
                     assignedOrdinals: {type: object, additionalProperties: *ordinals}
@@ -433,6 +434,7 @@ items:
                   properties:
                     phase: {type: string, enum: [Pending, Creating, Running, Cancelling, Succeed, Failed, Aborted, Cancelled]}
                     progress: *string
+                    message: *string
                     startTimestamp: &time {type: string, format: date-time}
                     completionTimestamp: *time
                     clusterGeneration: *integer

@@ -1,12 +1,17 @@
 //! Comparing and merging a container's CPU and memory.
 
-use crate::operators::kubeblocks::types::{Quantities, Resources};
+use crate::operators::kubeblocks::types::{Quantities, Quantity, Resources};
 use crate::operators::kubeblocks::variant::OmittedRequest;
 
 pub const RESIZABLE: [&str; 2] = ["cpu", "memory"];
 
-pub fn differ(live: &Resources, desired: &Resources, omitted: OmittedRequest) -> bool {
-    RESIZABLE.iter().any(|&name| {
+/// The first way in which `live` is not as desired.
+pub fn difference(
+    live: &Resources,
+    desired: &Resources,
+    omitted: OmittedRequest,
+) -> Option<String> {
+    RESIZABLE.iter().find_map(|&name| {
         let amount = |amounts: &Quantities| amounts.get(name).cloned().unwrap_or_default();
         let request = match omitted {
             // The server fills in a new pod's requests from its limits.
@@ -16,8 +21,11 @@ pub fn differ(live: &Resources, desired: &Resources, omitted: OmittedRequest) ->
             OmittedRequest::Compared => Some(amount(&desired.requests)),
             _ => desired.requests.get(name).cloned(),
         };
-        amount(&live.limits) != amount(&desired.limits)
-            || request.is_some_and(|request| request != amount(&live.requests))
+        let compare = |what: &str, has: Quantity, wants: Quantity| {
+            (has != wants).then(|| format!("has {name} {what} {has}, not {wants}"))
+        };
+        compare("limit", amount(&live.limits), amount(&desired.limits))
+            .or_else(|| compare("request", amount(&live.requests), request?))
     })
 }
 

@@ -39,6 +39,7 @@ impl Tree<'_> {
             updated_replicas: self.count(|pod| self.is_updated(pod)),
             current_revisions: revisions(self.pods.values().map(AsRef::as_ref)),
             instance_status: self.instance_statuses(),
+            message: self.next_update().unwrap_or_default(),
             conditions,
             ..self.set.status.clone()
         }

@@ -56,6 +56,22 @@ impl Tree<'_> {
         self.desired.contains_key(pod.name()) && self.policy(pod) == Policy::UpToDate
     }
 
+    /// Names the next pod to be updated, and what is amiss with it.
+    pub(super) fn next_update(&self) -> Option<String> {
+        let mut pods =
+            self.in_update_order().into_iter().filter(|pod| self.desired.contains_key(pod.name()));
+        let pod = pods.find(|pod| !self.is_up_to_date(pod))?;
+        let difference =
+            self.resource_difference(pod).unwrap_or_else(|| "is out of date".to_owned());
+        Some(format!("{} {difference}", pod.name()))
+    }
+
+    fn resource_difference(&self, pod: &Pod) -> Option<String> {
+        containers(pod, &self.desired[pod.name()]).find_map(|(live, wanted)| {
+            resources::difference(&live.resources, &wanted.resources, self.variant.omitted_request)
+        })
+    }
+
     fn in_update_order(&self) -> Vec<&Pod> {
         let priority = |pod: &Pod| {
             let role =
@@ -80,10 +96,7 @@ impl Tree<'_> {
         {
             return Policy::Recreate;
         }
-        let omitted = self.variant.omitted_request;
-        let resized = containers(pod, desired)
-            .any(|(live, wanted)| resources::differ(&live.resources, &wanted.resources, omitted));
-        let policy = match resized {
+        let policy = match self.resource_difference(pod).is_some() {
             true if self.resizes_in_place => Policy::Resize,
             true => Policy::Recreate,
             false if metadata_patch(pod, desired).is_some() || spec_differs(pod, desired) => {

@@ -125,7 +125,8 @@ fn ended(
     OpsRequestStatus {
         phase: Some(phase),
         completion_timestamp: Some(Time(Timestamp::now())),
-        conditions: vec![Condition::new(&format!("{phase:?}"), true, reason, message)],
+        conditions: vec![Condition::new(&format!("{phase:?}"), true, reason, message.clone())],
+        message,
         ..status
     }
 }
@@ -284,25 +285,26 @@ impl Pass<'_> {
         if let Some(expected) = total.expected {
             status.progress = format!("{}/{expected}", total.completed());
         }
+        self.decide(status, total).await
+    }
+
+    async fn decide(&self, status: OpsRequestStatus, progress: Progress) -> Result<Action> {
         let timeout = self.timeout_in();
-        let (phase, reason, message) = match total.failure() {
-            _ if total.waiting && timeout == Some(Duration::ZERO) => (
-                OpsPhase::Aborted,
-                "Timeout",
-                format!("not done after {} s", self.request.spec.timeout_seconds),
-            ),
-            _ if total.waiting => {
-                let timer = timeout.into_iter().chain(total.poll).min();
-                return self
-                    .save(status)
-                    .await
-                    .and(timer.map_or(DONE, |timer| Ok(Action::requeue(timer))));
+        let (phase, reason, message) = match (progress.awaited.clone(), progress.failure()) {
+            (Some(awaited), _) if timeout == Some(Duration::ZERO) => {
+                (OpsPhase::Aborted, "Timeout", awaited)
+            }
+            (Some(message), _) => {
+                self.save(OpsRequestStatus { message, ..status }).await?;
+                return timeout
+                    .into_iter()
+                    .chain(progress.poll)
+                    .min()
+                    .map_or(DONE, |timer| Ok(Action::requeue(timer)));
             }
             _ if self.is_cancelling() => (OpsPhase::Cancelled, "Cancelled", String::new()),
-            Some(row) => {
-                (OpsPhase::Failed, "InstanceFailed", format!("{}: {}", row.object_key, row.message))
-            }
-            None => (OpsPhase::Succeed, "Completed", String::new()),
+            (None, Some(row)) => (OpsPhase::Failed, "InstanceFailed", row.summary()),
+            (None, None) => (OpsPhase::Succeed, "Completed", String::new()),
         };
         self.save(ended(status, phase, reason, message)).await
     }

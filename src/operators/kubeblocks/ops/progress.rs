@@ -13,33 +13,45 @@ pub struct Progress {
     pub rows: Vec<Row>,
     /// How many rows have to complete, if that is known.
     pub expected: Option<usize>,
-    pub waiting: bool,
+    /// What has yet to happen. `None` when the work is done.
+    pub awaited: Option<String>,
     /// When to look again, though nothing that is watched has changed.
     pub poll: Option<Duration>,
 }
 
 impl Progress {
-    /// Nothing can be said yet.
+    pub fn awaiting(what: impl Into<String>) -> Progress {
+        Progress { awaited: Some(what.into()), ..Progress::default() }
+    }
+
+    /// The instances are not known yet.
     pub fn unknown() -> Progress {
-        Progress { waiting: true, ..Progress::default() }
+        Progress::awaiting("waiting for the InstanceSet to report")
     }
 
     pub fn add(&mut self, other: Progress) {
         self.rows.extend(other.rows);
         self.expected = self.expected.into_iter().chain(other.expected).reduce(|a, b| a + b);
-        self.waiting |= other.waiting;
+        self.awaited = self.awaited.take().or(other.awaited);
         self.poll = self.poll.into_iter().chain(other.poll).min();
     }
 
     pub fn completed(&self) -> usize {
-        self.rows
-            .iter()
-            .filter(|row| matches!(row.status, RowStatus::Succeed | RowStatus::Failed))
-            .count()
+        self.rows.iter().filter(|row| row.is_complete()).count()
     }
 
     pub fn failure(&self) -> Option<&Row> {
         self.rows.iter().find(|row| row.status == RowStatus::Failed)
+    }
+}
+
+impl Row {
+    fn is_complete(&self) -> bool {
+        matches!(self.status, RowStatus::Succeed | RowStatus::Failed)
+    }
+
+    pub fn summary(&self) -> String {
+        format!("{}: {}", self.object_key, self.message)
     }
 }
 
@@ -62,8 +74,16 @@ impl Target<'_> {
             }
             false => !needs_phase || rests && (expected > 0 || self.settings.layout.replicas == 0),
         };
-        let progress = Progress { rows, expected: Some(expected), ..Progress::default() };
-        Progress { waiting: !(progress.completed() == expected && agrees), ..progress }
+        let awaited = match rows.iter().find(|row| !row.is_complete()) {
+            Some(row) => Some(row.summary()),
+            None if rows.len() != expected => {
+                Some(format!("found {} of {expected} instances", rows.len()))
+            }
+            None => {
+                (!agrees).then(|| format!("waiting for component {} to come to rest", self.name))
+            }
+        };
+        Progress { rows, expected: Some(expected), awaited, poll: None }
     }
 
     /// Applies one rule to every instance.

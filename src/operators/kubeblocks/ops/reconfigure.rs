@@ -21,12 +21,13 @@ pub async fn progress(target: &Target<'_>, change: &Reconfigure) -> Result<Progr
     let parameter = component_parameter(target)?;
     let has_change =
         |parameter: &ComponentParameter| merged(parameter, change).spec == parameter.spec;
+    let unfinished = Progress::awaiting("waiting for the pods to load the parameters");
     if !has_change(&parameter) {
         // Most likely the cache is behind, and its phase is that of the previous change.
         let live = target.pass.cx.api.fetch(target.namespace(), &target.workload).await?;
         return match live.is_some_and(|live| !has_change(&live)) {
             true => Err(Error::Fatal("the parameters have since been set otherwise".to_owned())),
-            false => Ok(Progress::unknown()),
+            false => Ok(unfinished),
         };
     }
     let status = &parameter.status;
@@ -35,7 +36,7 @@ pub async fn progress(target: &Target<'_>, change: &Reconfigure) -> Result<Progr
         Some(ParameterPhase::MergeFailed | ParameterPhase::FailedAndPause) => {
             Err(Error::Fatal(status.message.clone()))
         }
-        _ => Ok(Progress::unknown()),
+        _ => Ok(unfinished),
     }
 }
 

@@ -3,7 +3,7 @@
 use super::horizontal::unknown_template;
 use super::{Progress, Target};
 use crate::operators::kubeblocks::manager::{Meta, Result};
-use crate::operators::kubeblocks::naming::DEFAULT;
+use crate::operators::kubeblocks::naming::{DEFAULT, Instances};
 use crate::operators::kubeblocks::types::*;
 
 pub fn apply(change: &VerticalScaling, settings: &mut Settings) -> Result<()> {
@@ -33,7 +33,13 @@ pub fn progress(target: &Target, change: &VerticalScaling) -> Result<Progress> {
         let template = affected.get(pod.name()).map_or(DEFAULT, String::as_str);
         has_resources(pod, layout.own_resources(template).unwrap_or(&wanted.resources))
     });
-    Ok(target.judge(rows, affected.len(), changes_component(change)))
+    let progress = target.judge(rows, affected.len(), changes_component(change));
+    let mut lookups = among
+        .into_iter()
+        .flat_map(Instances::keys)
+        .map(|pod| target.pass.cx.pods.get(target.namespace(), pod));
+    let missing = lookups.find_map(Result::err).map(|error| error.to_string());
+    Ok(Progress { awaited: missing.or(progress.awaited), ..progress })
 }
 
 fn changes_component(change: &VerticalScaling) -> bool {

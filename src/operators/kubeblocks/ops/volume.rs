@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::{Progress, Target};
 use crate::operators::kubeblocks::manager::{Error, Meta, Result};
+use crate::operators::kubeblocks::naming::Instances;
 use crate::operators::kubeblocks::types::*;
 
 const PATIENCE_SECONDS: u32 = 30 * 60;
@@ -23,27 +24,31 @@ pub fn apply(change: &VolumeExpansion, settings: &mut Settings) -> Result<()> {
 }
 
 pub fn progress(target: &Target, change: &VolumeExpansion) -> Result<Progress> {
-    let mut progress = Progress::unknown();
-    let mut missing = Vec::new();
-    if let Some(instances) = target.instances(&target.settings.layout)? {
-        let mut rows = Vec::new();
-        for VolumeSize { name, storage } in &change.volume_claim_templates {
-            for pod in instances.keys() {
-                match target.pass.cx.claims.get(target.namespace(), &format!("{name}-{pod}")) {
-                    Ok(claim) => rows.push(row(&claim, storage)),
-                    Err(error) => missing.push(format!("; {error}")),
-                }
+    let progress = match target.instances(&target.settings.layout)? {
+        Some(instances) => follow(target, change, &instances),
+        None => Progress::unknown(),
+    };
+    match &progress.awaited {
+        Some(awaited) if target.pass.time_left(PATIENCE_SECONDS).is_zero() => {
+            Err(Error::Fatal(format!("{awaited} after 30 minutes")))
+        }
+        _ => Ok(Progress { poll: Some(Duration::from_secs(60)), ..progress }),
+    }
+}
+
+/// A claim that does not exist gets no row, but is still expected.
+fn follow(target: &Target, change: &VolumeExpansion, instances: &Instances) -> Progress {
+    let (mut rows, mut missing) = (Vec::new(), None);
+    for VolumeSize { name, storage } in &change.volume_claim_templates {
+        for pod in instances.keys() {
+            match target.pass.cx.claims.get(target.namespace(), &format!("{name}-{pod}")) {
+                Ok(claim) => rows.push(row(&claim, storage)),
+                Err(_) => missing = Some(format!("no claim {name}-{pod}")),
             }
         }
-        progress = target.judge(rows, instances.len() * change.volume_claim_templates.len(), false);
     }
-    if progress.waiting && target.pass.time_left(PATIENCE_SECONDS).is_zero() {
-        return Err(Error::Fatal(format!(
-            "the volumes have not grown in 30 minutes{}",
-            missing.concat()
-        )));
-    }
-    Ok(Progress { poll: Some(Duration::from_secs(60)), ..progress })
+    let progress = target.judge(rows, instances.len() * change.volume_claim_templates.len(), false);
+    Progress { awaited: missing.or(progress.awaited), ..progress }
 }
 
 fn row(claim: &PersistentVolumeClaim, storage: &Quantity) -> Row {

@@ -105,6 +105,8 @@ api_structs! {
     struct OpsRequestStatus {
         phase: Option<OpsPhase>,
         progress: String,
+        /// What it is waiting for, or why it ended as it did.
+        message: String,
         start_timestamp: Option<Time>,
         completion_timestamp: Option<Time>,
         /// The first generation of the Cluster that has the action in it.

@@ -7,11 +7,17 @@ use k8s_openapi::apimachinery::pkg::api::resource;
 use serde::{Deserialize, Serialize};
 
 /// Compares by value, since the server respells what it stores: `1000m` comes back as `1`.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Quantity(resource::Quantity);
 
+impl Default for Quantity {
+    fn default() -> Quantity {
+        Quantity(resource::Quantity("0".to_owned()))
+    }
+}
+
 impl Quantity {
-    /// In thousandths. What is empty or malformed counts as zero.
+    /// In thousandths. The schemas admit no malformed amount.
     fn millis(&self) -> i128 {
         const SUFFIXES: [(&str, f64); 15] = [
             ("Ki", (1u64 << 10) as f64),

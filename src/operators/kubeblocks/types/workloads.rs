@@ -107,6 +107,8 @@ api_structs! {
         ready_replicas: u32,
         available_replicas: u32,
         updated_replicas: u32,
+        /// Why the next pod to be updated is out of date.
+        message: String,
         current_revisions: Strings,
         update_revisions: Strings,
         assigned_ordinals: Assigned,
