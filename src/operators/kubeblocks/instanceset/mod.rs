@@ -87,6 +87,9 @@ async fn pass(set: &InstanceSet, cx: &Context) -> Result<Action> {
 
     let mut writes = tree.align();
     writes.extend(tree.update(cx).await);
+    if writes.iter().any(|write| matches!(write, Write::CreateClaim(_) | Write::CreatePod(_))) {
+        cx.api.confirm(set).await?;
+    }
     for write in writes {
         commit(write, cx).await?;
     }

@@ -77,12 +77,14 @@ impl Tree<'_> {
         for (pod, template) in &self.instances {
             assigned.entry(template.clone()).or_default().discrete.extend(naming::ordinal(pod));
         }
-        // A template that is left with no names holds on to those whose pods have yet to go.
+        // A template that is left with no names holds on to those whose pods have yet to go. That goes
+        // by the last status, so that it comes out the same if this pass is cut short and repeated.
         for (template, ordinals) in &self.set.status.assigned_ordinals {
             let mut lingering = ordinals.clone();
             lingering.discrete.retain(|n| {
                 let pod = format!("{}-{n}", self.set.name());
-                self.pods.contains_key(&pod) && !self.instances.contains_key(&pod)
+                self.set.status.current_revisions.contains_key(&pod)
+                    && !self.instances.contains_key(&pod)
             });
             if !lingering.discrete.is_empty() {
                 assigned.entry(template.clone()).or_insert(lingering);

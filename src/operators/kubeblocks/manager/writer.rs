@@ -102,6 +102,19 @@ impl Writer {
             .or_else(|error| if error.is_not_found() { Ok(()) } else { Err(error) })
     }
 
+    /// Asks whether an owner still lives before it is given a child. A child that is missing or
+    /// orphaned may be so because of a deletion that the owner's cache does not show yet.
+    pub async fn confirm<O: Spec>(&self, owner: &Object<O>) -> Result<()> {
+        match self.fetch::<O>(owner.namespace(), owner.name()).await? {
+            Some(live) if live.uid == owner.uid && !live.is_terminating() => Ok(()),
+            _ => Err(Error::NotYet(format!(
+                "{} \"{}\" has been deleted",
+                O::KIND.name,
+                owner.name()
+            ))),
+        }
+    }
+
     /// Succeeds only if `owner` controls `child`. An orphan is adopted for the next pass.
     pub async fn claim<O: Spec, S: Spec>(
         &self,
@@ -112,13 +125,10 @@ impl Writer {
             return Ok(());
         }
         if controller_of(child).is_none() {
-            // The cache may not show yet that the owner is being deleted, and orphaned it for that.
-            let live = self.fetch::<O>(owner.namespace(), owner.name()).await?;
-            if live.is_some_and(|live| live.uid == owner.uid && !live.is_terminating()) {
-                let mut owners = child.owner_references.clone().unwrap_or_default();
-                owners.push(owner.controller_reference());
-                self.amend(child, json!({"metadata": {"ownerReferences": owners}})).await?;
-            }
+            self.confirm(owner).await?;
+            let mut owners = child.owner_references.clone().unwrap_or_default();
+            owners.push(owner.controller_reference());
+            self.amend(child, json!({"metadata": {"ownerReferences": owners}})).await?;
         }
         Err(Error::NotYet(format!(
             "{} \"{}\" belongs to another owner",
@@ -135,6 +145,7 @@ impl Writer {
         desired: Object<S>,
     ) -> Result<bool> {
         let Some(existing) = existing else {
+            self.confirm(owner).await?;
             return self.create(&desired).await.map(|()| false);
         };
         self.claim(owner, existing).await?;
@@ -152,10 +163,10 @@ impl Writer {
         self.publish(reference(S::KIND, about), EventType::Warning, reason, note).await;
     }
 
-    /// Passes `error` on, after a warning unless it is a mere conflict.
+    /// Passes `error` on, after a warning unless it comes of a cache that is behind.
     pub async fn report<S: Spec>(&self, about: &Object<S>, reason: &str, error: Error) -> Error {
         match &error {
-            error if error.is_conflict() => {}
+            error if error.is_conflict() || matches!(error, Error::NotYet(_)) => {}
             Error::Api(kube::Error::Api(status)) => {
                 self.warn(about, reason, status.message.clone()).await
             }

@@ -31,6 +31,7 @@ async fn reconcile(component: Arc<Component>, cx: Arc<Context>) -> Result<Action
                 component_name: name.to_owned(),
                 desired: DesiredParameters::default(),
             };
+            cx.api.confirm(&component).await?;
             cx.api
                 .create(&component.child(component.name(), inherited_labels(&component), spec))
                 .await?;

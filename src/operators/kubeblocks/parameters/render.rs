@@ -108,6 +108,7 @@ async fn publish(
         new.metadata.set_label(CONFIG_HASH, &hash);
         // So an assignment takes the same way whether it came before the first rendering or after.
         new.metadata.annotate(LAST_APPLIED, &to_json(template));
+        cx.api.confirm(parameter).await?;
         cx.api.create(&new).await?;
         return status(ParameterPhase::Init, Rollout::default());
     };
