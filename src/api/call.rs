@@ -74,17 +74,7 @@ impl<'a> Call<'a> {
 
     /// Answers for the kinds that are questions to the server rather than objects in it.
     fn answer_unstored(&mut self) -> Result<Answer, Error> {
-        let kind = &self.resource.kind;
-        if kind.name == "Binding" {
-            return self.bind();
-        }
-        if kind.name != "SelfSubjectAccessReview" {
-            return Err(Error::unsupported(&kind.plural));
-        }
-        let mut body = self.decode_as(&kind.api_version().clone(), "SelfSubjectAccessReview")?;
-        // Every caller is an administrator.
-        body["status"] = map! {"allowed" => true};
-        Ok(Answer::Other { code: 201, body })
+        if self.resource.kind.name == "Binding" { self.bind() } else { self.review_caller() }
     }
 
     /// The object that the request's path names, for a refusal.

@@ -4,6 +4,7 @@ use bytes::Bytes;
 
 use super::body::PROTOBUF;
 use crate::api::resource::Resource;
+use crate::api::table::table;
 use crate::api::{Error, Object, Rest, Revision, Server, Verb};
 use crate::json::Json;
 
@@ -12,12 +13,49 @@ pub enum Format {
     Whole,
     /// `PartialObjectMetadata`.
     Metadata,
+    Table(Include),
+}
+
+/// How much of its object goes with a row of a table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Include {
+    None,
+    Metadata,
+    Object,
+}
+
+impl Include {
+    fn parse(text: &str) -> Result<Include, Error> {
+        match text {
+            "None" => Ok(Include::None),
+            "" | "Metadata" => Ok(Include::Metadata),
+            "Object" => Ok(Include::Object),
+            _ => Err(Error::bad_request(format!(
+                "includeObject: Invalid value: {text:?}: must be 'Metadata', 'Object', 'None', or empty"
+            ))),
+        }
+    }
+
+    fn table(
+        self,
+        server: &Server,
+        resource: &Resource,
+        items: &[Object],
+        metadata: Json,
+    ) -> Bytes {
+        let attach = |object: &Object| match self {
+            Include::None => Json::Null,
+            Include::Metadata => partial(object),
+            Include::Object => object.json().clone(),
+        };
+        table(resource, items, metadata, server.now(), attach).to_vec().into()
+    }
 }
 
 impl Format {
     /// The first of the accepted types that this server can give. It answers in JSON alone, which
     /// clients that prefer protobuf accept too.
-    pub fn negotiate(accept: &str, verb: Verb) -> Result<Format, Error> {
+    pub fn negotiate(accept: &str, verb: Verb, include: &str) -> Result<Format, Error> {
         if accept.is_empty() {
             return Ok(Format::Whole);
         }
@@ -31,6 +69,7 @@ impl Format {
                 None => return Ok(Format::Whole),
                 Some("PartialObjectMetadata") if !is_list => return Ok(Format::Metadata),
                 Some("PartialObjectMetadataList") if is_list => return Ok(Format::Metadata),
+                Some("Table") => return Include::parse(include).map(Format::Table),
                 Some(_) => {}
             }
         }
@@ -43,16 +82,20 @@ impl Format {
         Err(Error::new(406, "NotAcceptable", message))
     }
 
-    pub fn object(self, _server: &Server, _resource: &Resource, object: &Object) -> Bytes {
+    pub fn object(self, server: &Server, resource: &Resource, object: &Object) -> Bytes {
         match self {
             Format::Whole => object.encoded().clone(),
             Format::Metadata => partial(object).to_vec().into(),
+            Format::Table(include) => {
+                let metadata = map! {"resourceVersion" => &object["metadata"]["resourceVersion"]};
+                include.table(server, resource, std::slice::from_ref(object), metadata)
+            }
         }
     }
 
     pub fn list(
         self,
-        _server: &Server,
+        server: &Server,
         resource: &Resource,
         items: &[Object],
         revision: Revision,
@@ -70,6 +113,7 @@ impl Format {
                 }
                 whole_list(resource, items, metadata)
             }
+            Format::Table(include) => include.table(server, resource, items, metadata),
             Format::Metadata => {
                 let mut list = map! {
                     "apiVersion" => "meta.k8s.io/v1",

@@ -59,7 +59,12 @@ impl Server {
             return Exchange { request: None, answer: Ok(None), response, watch: None };
         }
         let Some(route) = Route::of(http) else {
-            return Exchange::refusing(None, unrouted(http));
+            return match self.discovery(http) {
+                Some(response) => {
+                    Exchange { request: None, answer: Ok(None), response, watch: None }
+                }
+                None => Exchange::refusing(None, unrouted(http)),
+            };
         };
         let (request, format) = match self.understand(http, route, caller) {
             Ok(understood) => understood,
@@ -83,8 +88,8 @@ impl Server {
     ) -> Result<(Request, Format), Error> {
         let resource = self.resource_at(&route)?;
         let Route { verb, group, version, namespace, name, subresource, .. } = route;
-        let format = Format::negotiate(header(http, ACCEPT), verb)?;
         let query = Query::of(http);
+        let format = Format::negotiate(header(http, ACCEPT), verb, query.text("includeObject"))?;
         let mut request = Request {
             version: if group == resource.kind.group {
                 version
