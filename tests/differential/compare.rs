@@ -90,7 +90,17 @@ pub struct Pair<'a> {
 impl Pair<'_> {
     pub fn judge(&mut self, seed: u64) -> Result<()> {
         let mut steps = self.catalog.sequence(seed);
-        let mut round = self.play(seed, &steps)?;
+        let mut round = match self.play(seed, &steps) {
+            // That is how the real server answers a request that makes it panic.
+            Err(error)
+                if error.to_string().ends_with("connection closed before message completed") =>
+            {
+                println!("seed {seed} made the real server hang up at {error}");
+                self.tally.0.lock().unwrap().hang_ups += 1;
+                return Ok(());
+            }
+            played => played?,
+        };
         let doubted = round.mismatch.is_some();
         for _ in 1..SIGHTINGS {
             if round.mismatch.is_some() {
@@ -168,6 +178,7 @@ struct Counts {
     /// What differed in each mismatch that was printed, without the values.
     printed: BTreeSet<String>,
     passed_on_replay: usize,
+    hang_ups: usize,
     known: BTreeMap<&'static str, usize>,
     same_words: usize,
     other_words: usize,
@@ -215,8 +226,16 @@ impl Tally {
 
 impl fmt::Display for Tally {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Counts { codes, mismatches, passed_on_replay, known, same_words, other_words, .. } =
-            &*self.0.lock().unwrap();
+        let Counts {
+            codes,
+            mismatches,
+            passed_on_replay,
+            hang_ups,
+            known,
+            same_words,
+            other_words,
+            ..
+        } = &*self.0.lock().unwrap();
         writeln!(
             out,
             "{} requests compared, by status code {codes:?}",
@@ -226,7 +245,10 @@ impl fmt::Display for Tally {
             out,
             "seeds that differ: {mismatches:?}; {passed_on_replay} more differed at first and agreed on a replay"
         )?;
-        writeln!(out, "ended at a known difference: {known:?}")?;
+        writeln!(
+            out,
+            "ended at a known difference: {known:?}; left out as the real server hung up: {hang_ups}"
+        )?;
         write!(
             out,
             "{same_words} of {} refusals have the same message word for word",

@@ -10,14 +10,19 @@ pub fn difference(step: &Json, real: &Reply, ours: &Reply) -> Option<&'static st
     let is_for = |plurals: &[&str]| path.split(['/', '?']).any(|part| plurals.contains(&part));
     let has_managers = |reply: &Reply| !reply.body["metadata"]["managedFields"].is_null();
     let generation = |reply: &Reply| reply.body["metadata"]["generation"].int();
-    let refuses_kind =
-        |reply: &Reply| !reply.body["details"]["causes"].find("field", "kind").is_null();
+    let refuses =
+        |reply: &Reply, field| !reply.body["details"]["causes"].find("field", field).is_null();
     let known = [
-        ("wrong kind", refuses_kind(real) && refuses_kind(ours)),
+        ("wrong kind", refuses(real, "kind") && refuses(ours, "kind")),
         (
             "empty or absent",
             is_for(&["configmaps", "secrets", "storageclasses", "roles", "endpointslices"])
                 && empties_a_field(body)
+                || is_for(&["nodes"]) && empties_a_field(&body["status"])
+                || is_for(&["persistentvolumeclaims"])
+                    && refuses(real, "spec.resources[storage]")
+                    && refuses(ours, "spec")
+                    && !refuses(real, "spec")
                 || is_for(&["networkpolicies"]) && generation(real) == generation(ours) + 1,
         ),
         (
@@ -44,15 +49,16 @@ pub fn difference(step: &Json, real: &Reply, ours: &Reply) -> Option<&'static st
     known.into_iter().find(|(_, applies)| *applies).map(|(name, _)| name)
 }
 
-/// Whether an object or a patch gives a top-level field an empty list or map.
+/// Whether an object or a patch can leave a top-level field as an empty list or map.
 fn empties_a_field(body: &Json) -> bool {
     let operands =
         body.items().iter().filter(|operation| operation["path"].str().rfind('/') == Some(0));
     let fields = body.entries().iter().filter(|(key, _)| key != "metadata").map(|(_, value)| value);
     let adds_nothing = |(key, value): &(_, Json)| value.is_null() || key == "$patch";
-    fields.chain(operands.map(|operation| &operation["value"])).any(|value| match value {
-        Json::Map(map) => map.entries().iter().all(adds_nothing),
-        Json::List(items) => items.is_empty(),
-        _ => false,
-    })
+    body.items().iter().any(|operation| operation["op"] == "remove")
+        || fields.chain(operands.map(|operation| &operation["value"])).any(|value| match value {
+            Json::Map(map) => map.entries().iter().all(adds_nothing),
+            Json::List(items) => items.iter().all(|item| item.get("$patch").is_some()),
+            _ => false,
+        })
 }

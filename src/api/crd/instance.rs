@@ -88,7 +88,12 @@ fn validate_schema(constraints: &Constraints, schema: &Schema, write: Write<'_>,
 
 fn validate_scale(paths: &Json, root: Field<'_>) {
     for (name, path) in paths.entries() {
-        let value = steps(path.str()).fold(root.json(), |value, step| &value[step]);
+        // What is in the way of the path counts as a value of the wrong type.
+        let blocked = Json::Bool(false);
+        let value = steps(path.str()).fold(root.json(), |value, step| match value {
+            Json::Map(_) | Json::Null => &value[step],
+            _ => &blocked,
+        });
         let field = root.named(path.str(), value);
         match value {
             Json::Null => {}

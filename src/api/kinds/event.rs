@@ -87,11 +87,7 @@ fn check_modern(event: Field<'_>, old: &Json) {
             ],
         );
     }
-    event.check(&[
-        ("metadata.name", Form(names::dns_subdomain)),
-        ("metadata.finalizers", Each(&[("", Spelled(names::standard_finalizer))])),
-        ("eventTime", Required),
-    ]);
+    event.check(&[("metadata.name", Form(names::dns_subdomain)), ("eventTime", Required)]);
     let level = event["type"].str();
     event.at("type").invalid_if(
         !matches!(level, "Normal" | "Warning"),

@@ -64,7 +64,7 @@ pub struct Rules {
     /// Whether a finished delete answers with the object rather than with a `Status`.
     pub returns_deleted: bool,
     /// Whether a finalizer needs a domain, unless it is a standard one.
-    pub strict_finalizers: bool,
+    strict_finalizers: bool,
     /// How often the kind's own validation of an update goes over the metadata again: as for a
     /// create, and for what changed. Each pass reports its faults anew.
     metadata_passes: (usize, usize),
@@ -169,6 +169,11 @@ impl Rules {
             }
             (self.validate)(object, write);
         }
+    }
+
+    /// Whether this write's finalizers need domains, unless they are standard ones.
+    pub fn has_strict_finalizers(&self, write: Write<'_>) -> bool {
+        self.strict_finalizers || write.api_version == "events.k8s.io/v1"
     }
 
     /// How often this update's metadata is checked for the kind: as for a create, and for what changed.

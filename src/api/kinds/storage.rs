@@ -8,7 +8,7 @@ use super::fill::{AMOUNTS, Fill, Fills, edit, or};
 use super::pod::placement::NODE_SELECTOR;
 use super::{PLAIN, Rules, Write, admission, alike, alike_but_for, keep, pod};
 use crate::api::{Error, Field, Quantity, names};
-use crate::json::Json;
+use crate::json::{Json, diff};
 
 pub const CLASS_ANNOTATION: &str = "volume.beta.kubernetes.io/storage-class";
 
@@ -185,6 +185,9 @@ pub const NFS: Checks = &[
 ];
 pub const DRIVER: Check = Always(|driver| {
     driver.require();
+    if driver.str().len() > 63 {
+        driver.too_long(63);
+    }
     driver.follows(|name| names::dns_subdomain(&name.to_lowercase()));
 });
 
@@ -247,7 +250,10 @@ const CLAIM_STATUS: Checks = &[
     (
         "allocatedResourceStatuses",
         With(|states| {
-            for (_, state) in states.entries() {
+            for (resource, state) in states.entries() {
+                if !resource.contains('/') {
+                    states.with(&resource.into()).one_of(&["storage"]);
+                }
                 states.with(state).one_of(&[
                     "ControllerResizeInProgress",
                     "ControllerResizeInfeasible",
@@ -436,19 +442,32 @@ fn check_volume_update(volume: Field<'_>, old: &Json) {
     let moved = !SOURCES.iter().map(|(name, _)| *name).chain(VENDOR_SOURCES).all(same);
     spec.at("persistentvolumesource")
         .forbidden_if(moved, "spec.persistentvolumesource is immutable after creation");
-    spec.rooted("").unchanged(
-        old,
-        if old["nodeAffinity"].is_null() {
-            &["volumeMode"]
-        } else {
-            &["volumeMode", "nodeAffinity"]
-        },
-    );
+    spec.rooted("").unchanged(old, &["volumeMode"]);
+    if let Some(affinity) = old.get("nodeAffinity") {
+        let moves = diff(affinity, &spec["nodeAffinity"]).iter().any(|change| {
+            !change.path.ends_with(".key") || change.new != stable_label(change.old.str())
+        });
+        spec.rooted("")
+            .at("nodeAffinity")
+            .invalid_if(moves, "field is immutable, except for updating from beta label to GA");
+    }
     let class = spec.at("volumeAttributesClassName");
     class.forbidden_if(
         class.is_null() && !old["volumeAttributesClassName"].is_null(),
         "update from non-nil value to nil is forbidden",
     );
+}
+
+/// The label that has replaced a beta one. Like the real server, this gives `""` for any other.
+fn stable_label(beta: &str) -> &'static str {
+    match beta {
+        "failure-domain.beta.kubernetes.io/zone" => "topology.kubernetes.io/zone",
+        "failure-domain.beta.kubernetes.io/region" => "topology.kubernetes.io/region",
+        "beta.kubernetes.io/os" => "kubernetes.io/os",
+        "beta.kubernetes.io/arch" => "kubernetes.io/arch",
+        "beta.kubernetes.io/instance-type" => "node.kubernetes.io/instance-type",
+        _ => "",
+    }
 }
 
 /// Notes when a volume enters a phase, unless the writer says when.

@@ -32,7 +32,7 @@ pub fn validate(write: Write<'_>, metadata: Field<'_>) {
         validate_names(kind, metadata);
         validate_content(metadata, &Json::Null);
         validate_finalizers(metadata, &Json::Null);
-        return validate_finalizer_domains(kind, metadata, &Json::Null);
+        return validate_finalizer_domains(write, metadata, &Json::Null);
     };
     if metadata.shares(old) {
         return;
@@ -52,7 +52,7 @@ pub fn validate(write: Write<'_>, metadata: Field<'_>) {
         validate_change(metadata, old);
         validate_content(metadata, old);
     }
-    (0..whole + change).for_each(|_| validate_finalizer_domains(kind, metadata, old));
+    (0..whole + change).for_each(|_| validate_finalizer_domains(write, metadata, old));
 }
 
 /// Checks a resource that lies inside a custom object, and need not have a name.
@@ -159,9 +159,9 @@ fn validate_finalizers(metadata: Field<'_>, old: &Json) {
 }
 
 /// Most built-in kinds want a domain in every finalizer but the standard ones.
-fn validate_finalizer_domains(kind: &Kind, metadata: Field<'_>, old: &Json) {
-    if let Some(finalizers) =
-        changed(&metadata, old, "finalizers").filter(|_| Rules::of(kind).strict_finalizers)
+fn validate_finalizer_domains(write: Write<'_>, metadata: Field<'_>, old: &Json) {
+    if let Some(finalizers) = changed(&metadata, old, "finalizers")
+        .filter(|_| Rules::of(write.kind).has_strict_finalizers(write))
     {
         finalizers.each().for_each(|name| name.follows(names::standard_finalizer));
     }

@@ -160,11 +160,19 @@ impl Call<'_> {
             false => rules.prepare(write, object)?,
         }
         let causes = Causes::default();
-        metadata::validate(write, causes.root(object).at("metadata"));
+        // The metadata of a new object whose kind does not check it is looked at once all else is right.
+        let metadata_waits = old.is_none() && rules.metadata_passes(write) == (0, 0);
+        let check_metadata = || metadata::validate(write, causes.root(object).at("metadata"));
+        if !metadata_waits {
+            check_metadata();
+        }
         match kind.is_custom() {
             true => crd::validate_instance(&resource.version, write, causes.root(object)),
             false if is_definition => crd::validate_definition(write, causes.root(object)),
             false => rules.validate(write, causes.root(object)),
+        }
+        if metadata_waits && causes.is_empty() {
+            check_metadata();
         }
         causes.into_result(&kind.group, object["kind"].str(), object["metadata"]["name"].str())?;
         rules.review(write, object)?;

@@ -84,7 +84,15 @@ impl Call<'_> {
             now: self.server.now(),
         };
         let mut object = match request.verb {
-            Verb::Patch(patch_type) => self.patched(patch_type, form, &manager, current)?,
+            Verb::Patch(patch_type) => {
+                let mut object = self.patched(patch_type, form, &manager, current)?;
+                let is_textual = matches!(patch_type, PatchType::Json | PatchType::Merge);
+                if is_textual && object["apiVersion"].is_null() && !form.is_custom() {
+                    // The real server reads no metadata from an object of no version.
+                    object.remove("metadata");
+                }
+                object
+            }
             _ => request.body.clone(),
         };
         let is_apply = request.verb == Verb::Patch(PatchType::Apply);
@@ -133,13 +141,16 @@ impl Call<'_> {
             PatchType::Merge => {
                 let mut object = current.clone();
                 merge_patch(&mut object, patch);
-                if object["apiVersion"].is_null() && !form.is_custom() {
-                    // The real server reads no metadata from an object of no version.
-                    object.remove("metadata");
-                }
                 Ok(object)
             }
             PatchType::Strategic => form.schema.strategic_merge(current, patch),
+            PatchType::Apply if form.is_custom() && patch["kind"] != form.kind => {
+                Err(Error::bad_request(format!(
+                    "invalid object type: {}, Kind={}",
+                    patch["apiVersion"].str(),
+                    patch["kind"].str()
+                )))
+            }
             PatchType::Apply => manager.apply(current, patch, self.request.options.force),
         }
     }

@@ -65,13 +65,13 @@ pub fn check_all(spec: Field<'_>, volumes: &Volumes<'_>) {
         check_common(container, spec, volumes);
         container.at("name").unique(&mut names, container["name"].text());
         check_handlers(container, spec);
-        container.check(&[("restartPolicy", Forbidden("may not be set for non-init containers"))]);
+
         check_host_ports(container, &mut host_ports);
     }
     let init_containers = spec.at("initContainers");
     for container in init_containers.each() {
         check_common(container, spec, volumes);
-        container.check(&[("restartPolicy", OneOf(&["Always"]))]);
+
         if container["name"] != "" || names.contains("") {
             container.at("name").unique(&mut names, container["name"].text());
         }
@@ -119,7 +119,7 @@ fn check_ephemeral(container: Field<'_>, spec: Field<'_>) {
     {
         target.not_found();
     }
-    let fixed = ["ports", "resources", "resizePolicy", "restartPolicy", "lifecycle"];
+    let fixed = ["ports", "resources", "resizePolicy", "lifecycle"];
     for field in fixed.iter().chain(&PROBES).filter_map(|name| container.child(name)) {
         field.forbidden_if(*field != map! {}, "cannot be set for an Ephemeral Container");
     }

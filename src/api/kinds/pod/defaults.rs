@@ -87,20 +87,30 @@ pub const GATED: Fills = &[(
     "spec",
     In(&[
         ("hostnameOverride", Gated),
-        ("containers", In(GATED_CONTAINER)),
-        ("initContainers", In(GATED_CONTAINER)),
+        ("containers", In(&[("", In(GATED_CONTAINER)), ("restartPolicy", Gated)])),
+        ("ephemeralContainers", In(&[("", In(GATED_CONTAINER)), ("restartPolicy", Gated)])),
         (
-            "volumes",
+            "initContainers",
             In(&[
-                ("image", Gated),
+                ("", In(GATED_CONTAINER)),
                 (
-                    "projected",
-                    In(&[(
-                        "sources",
-                        In(&[("clusterTrustBundle", Gated), ("podCertificate", Gated)]),
-                    )]),
+                    "",
+                    With(|container| {
+                        container.set(
+                            "restartPolicy",
+                            (container["restartPolicy"] == "Always").then_some("Always"),
+                        )
+                    }),
                 ),
             ]),
+        ),
+        ("", With(drop_image_volumes)),
+        (
+            "volumes",
+            In(&[(
+                "projected",
+                In(&[("sources", In(&[("clusterTrustBundle", Gated), ("podCertificate", Gated)]))]),
+            )]),
         ),
     ]),
 )];
@@ -117,6 +127,27 @@ const GATED_CONTAINER: Fills = &[
     ),
 ];
 
+fn drop_image_volumes(spec: &mut Json) {
+    let volumes = spec["volumes"].clone();
+    for name in volumes
+        .items()
+        .iter()
+        .filter(|volume| volume.get("image").is_some())
+        .map(|volume| &volume["name"])
+    {
+        let drop_from = |holder: &mut Json, list: &str| {
+            let rest = Vec::from_iter(
+                holder[list].items().iter().filter(|item| item["name"] != *name).cloned(),
+            );
+            holder.set(list, (!rest.is_empty()).then_some(rest));
+        };
+        drop_from(spec, "volumes");
+        super::CONTAINER_LISTS.iter().for_each(|list| {
+            edit_each(spec, list, |_, container| drop_from(container, "volumeMounts"))
+        });
+    }
+}
+
 /// An image that has no fixed version is pulled each time. One that cannot be parsed has no tag.
 fn pull_policy(container: &mut Json) {
     let image = container["image"].str();
@@ -125,7 +156,9 @@ fn pull_policy(container: &mut Json) {
     let last = name.rsplit('/').next().unwrap_or_default();
     let (repository, tag) =
         last.split_once(':').map_or((last, None), |(repository, tag)| (repository, Some(tag)));
-    let parses = !repository.is_empty()
+    let parses = repository.starts_with(char::is_alphanumeric)
+        && repository.ends_with(char::is_alphanumeric)
+        && !image.starts_with('.')
         && !image.contains(' ')
         && repository
             .bytes()

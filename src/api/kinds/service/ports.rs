@@ -35,7 +35,7 @@ impl Allocation<'_> {
             })
             .collect();
         taken.extend(self.old["healthCheckNodePort"].as_i64());
-        let held = if is_on_nodes(self.old) { node_ports(self.old) } else { FxHashSet::default() };
+        let held = node_ports(self.old);
         taken.extend(&held);
         match self.write.old {
             Some(_) => self.assign_added(spec, &mut taken, held)?,
