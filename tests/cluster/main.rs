@@ -5,4 +5,5 @@ mod kubelet;
 mod nodes;
 mod scheduler;
 mod volumes;
+mod workloads;
 mod world;
