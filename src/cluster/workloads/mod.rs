@@ -18,8 +18,9 @@ use controller::Workload;
 
 pub fn actors() -> Vec<Box<dyn Actor>> {
     vec![
-        Box::<Workload<deployment::Deployments>>::default(),
+        // In this order, a ReplicaSet that was scaled down sheds its pods before the next step up.
         Box::<Workload<replica_set::ReplicaSets>>::default(),
+        Box::<Workload<deployment::Deployments>>::default(),
         Box::<Workload<stateful_set::StatefulSets>>::default(),
         Box::<Workload<daemon_set::DaemonSets>>::default(),
         Box::<Workload<job::Jobs>>::default(),

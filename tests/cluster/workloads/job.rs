@@ -7,6 +7,7 @@ use crate::world::World;
 
 fn world() -> World {
     let mut world = World::new(1);
+    world.behave("endless", Behaviour::Ready);
     world.behave("good", Behaviour::Succeeds(Duration::from_secs(5)));
     world.behave("bad", Behaviour::Fails(Duration::from_secs(5)));
     world
