@@ -33,7 +33,10 @@ impl<'a> Call<'a> {
 
     pub fn answer(&mut self) -> Result<Answer, Error> {
         let before = self.server.revision();
-        let answer = self.dispatch();
+        let answer = self.refuse_if_hooked().and_then(|()| self.dispatch());
+        if let Some(lack) = answer.as_ref().err().filter(|refusal| refusal.is_unsupported()) {
+            self.server.lacked.get_or_insert_with(|| lack.clone());
+        }
         if self.server.revision() != before {
             crd::follow_up(self.server, before + 1);
         }

@@ -31,6 +31,7 @@ mod server;
 mod store;
 mod table;
 mod watch;
+mod webhooks;
 mod wire;
 mod write;
 

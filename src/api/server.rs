@@ -20,6 +20,8 @@ pub const SELF: &str = "kube-apiserver";
 pub struct Server {
     pub(super) store: Store,
     pub(super) registry: Arc<Registry>,
+    /// The first refusal of something that the real server would have done.
+    pub(super) lacked: Option<Error>,
     now: Timestamp,
     random: ChaCha8Rng,
 }
@@ -28,8 +30,13 @@ impl Server {
     /// A server with what the real one starts with: its namespaces, and so on.
     pub fn new(now: Timestamp, seed: u64) -> Server {
         let random = ChaCha8Rng::seed_from_u64(seed);
-        let mut server =
-            Server { store: Store::new(), registry: Registry::built_in(), now, random };
+        let mut server = Server {
+            store: Store::new(),
+            registry: Registry::built_in(),
+            lacked: None,
+            now,
+            random,
+        };
         for (kind, object) in first_objects() {
             let key = Key::new(kind, object["metadata"]["namespace"].text(), "");
             let request = Request::new(SELF, Verb::Create, key).body(object);
@@ -64,6 +71,11 @@ impl Server {
             let new = old.at(self.revision() + 1);
             self.store.record(writer.into(), Some(old), Some(new));
         }
+    }
+
+    /// The first request for a resource that was refused only because this server lacks something.
+    pub fn lacked(&self) -> Option<&Error> {
+        self.lacked.as_ref()
     }
 
     /// The revision of the latest change.

@@ -70,9 +70,10 @@ impl Probe {
         if self == Probe::LateStart {
             run.begin_probe(&self.to_string(), false)?;
             run.play_unattended()?;
-            return Ok(baseline
-                .into_iter()
-                .for_each(|baseline| no_history(baseline, &mut run.view())));
+            if let Some(baseline) = baseline {
+                no_history(baseline, &mut run.view());
+            }
+            return Ok(());
         }
         run.play()?;
         if !run.failures().is_empty() || !run.view().all_running {

@@ -44,10 +44,6 @@ pub fn available_at(pod: &Json, min_ready_seconds: i64) -> Option<Timestamp> {
     }
 }
 
-pub fn is_available(pod: &Json, min_ready_seconds: i64, now: Timestamp) -> bool {
-    available_at(pod, min_ready_seconds).is_some_and(|at| at <= now)
-}
-
 /// The init containers, and then the others.
 pub fn containers(pod: &Json) -> impl Iterator<Item = &Json> {
     pod["spec"]["initContainers"].items().iter().chain(pod["spec"]["containers"].items())

@@ -101,10 +101,8 @@ impl Run<'_> {
             request.map(|request| (request.subresource, request.body)).unwrap_or_default();
         let (answer, refusal) =
             answer.map_or_else(|refusal| (None, Some(refusal)), |answer| (answer, None));
-        if let Some(lack) = refusal.as_ref().filter(|refusal| refusal.is_unsupported())
-            && !self.ending.lacking.contains(&lack.message)
-        {
-            self.ending.lacking.push(lack.message.clone());
+        if let Some(lack) = refusal.as_ref().filter(|refusal| refusal.is_unsupported()) {
+            self.ending.lacking.get_or_insert_with(|| lack.message.clone());
         }
         self.ending.requests += 1;
         let key = key.map(|key| match (verb, answer.as_ref().and_then(Answer::object)) {

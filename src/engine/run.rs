@@ -72,8 +72,8 @@ pub struct Ending {
     pub departures: Vec<Departure>,
     /// The kind of each departure.
     pub faults: Vec<Fault>,
-    /// What the controllers asked for that the simulator lacks. It makes any verdict doubtful.
-    pub lacking: Vec<String>,
+    /// The first thing asked for that the simulator lacks. It makes any verdict doubtful.
+    pub lacking: Option<String>,
     /// The real addresses that the controllers tried to reach.
     pub escapes: Vec<String>,
     /// Scripted faults that no step matched.
@@ -164,6 +164,7 @@ impl<'a> Run<'a> {
         let Choices { departures, faults, injections, .. } = self.choices;
         let unstruck = injections.iter().map(|(_, step)| step.to_string()).collect();
         Ending {
+            lacking: self.ending.lacking.or_else(|| self.server.lacked().map(ToString::to_string)),
             departures,
             faults,
             unstruck,

@@ -62,7 +62,7 @@ impl Attached {
             self.spec.variants.iter().find(|(name, _)| name == variant).map(|(_, launch)| launch);
         let launches = || std::iter::once(&self.spec.launch).chain(own);
         let variant =
-            launches().filter_map(|launch| launch.variant.as_ref()).last().unwrap_or(variant);
+            launches().filter_map(|launch| launch.variant.as_ref()).next_back().unwrap_or(variant);
         let fallback = self.variants.first().filter(|_| !self.variants.contains(variant));
         Boot {
             name: self.spec.name.clone(),

@@ -197,8 +197,7 @@ impl Subject {
             });
             // It may have failed for want of that, or have been talking to another cluster altogether.
             let escape_matters = !broken.is_empty() || ending.requests == 0;
-            let doubt =
-                ending.lacking.first().cloned().or(escape.clone().filter(|_| escape_matters));
+            let doubt = ending.lacking.or(escape.clone().filter(|_| escape_matters));
             warnings.extend(escape.filter(|_| !escape_matters));
             Outcome {
                 broken,

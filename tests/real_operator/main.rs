@@ -96,7 +96,7 @@ impl Stage {
             let cluster = self.get(CLUSTER);
             let status = &cluster["status"];
             let is_current = status["observedGeneration"] == cluster["metadata"]["generation"]
-                && status["components"]["mysql"]["upToDate"] == Json::from(true);
+                && status["components"]["mysql"]["upToDate"] == true;
             (present == names && is_current && status["phase"] == "Running").then_some(())
         });
     }

@@ -30,7 +30,7 @@ fn a_failed_assertion_reaches_the_test() {
 
 #[test]
 fn a_check_that_ends_the_run_ends_the_script() {
-    let sim = Sim::new().controller("fragile", |_| async { None::<()>.expect("to fail") });
+    let sim = Sim::new().controller("fragile", |_| async { assert_eq!("fragile", "sturdy") });
     let report = sim.try_drive(|cluster| {
         cluster.settle();
         unreachable!("the controller has panicked");

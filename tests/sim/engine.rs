@@ -269,3 +269,18 @@ fn the_real_network_is_out_of_reach() {
     listener.set_nonblocking(true).unwrap();
     assert!(listener.accept().is_err());
 }
+
+#[test]
+fn a_write_that_needs_a_webhook_makes_the_run_inconclusive() {
+    let verdict = |resource: &str, policy: &str| {
+        let hook = format!(
+            r#"setup: [Apply("{{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {{name: guard}},
+            webhooks: [{{name: guard.example.com, failurePolicy: {policy}, sideEffects: None, admissionReviewVersions: [v1],
+            clientConfig: {{service: {{namespace: default, name: guard}}}},
+            rules: [{{operations: [CREATE], apiGroups: [''], apiVersions: [v1], resources: [{resource}]}}]}}]}}")]"#
+        );
+        scenario("", &hook.replace('\n', "")).try_run().unwrap().verdict()
+    };
+    assert_eq!(verdict("configmaps", "Fail"), Verdict::Inconclusive);
+    assert_eq!([verdict("configmaps", "Ignore"), verdict("secrets", "Fail")], [Verdict::Pass; 2]);
+}

@@ -43,8 +43,12 @@ impl Client {
         let authority = BASE64_STANDARD.decode(cluster["certificate-authority-data"].str())?;
         let mut roots = rustls::RootCertStore::empty();
         roots.add(CertificateDer::from_pem_slice(&authority)?)?;
-        let tls =
-            rustls::ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
+        #[expect(deprecated, reason = "ring lacks post-quantum key exchange, and this is loopback")]
+        let provider = rustls::crypto::ring::default_provider();
+        let tls = rustls::ClientConfig::builder_with_provider(provider.into())
+            .with_safe_default_protocol_versions()?
+            .with_root_certificates(roots)
+            .with_no_client_auth();
         let address =
             cluster["server"].str().strip_prefix("https://").ok_or("not an HTTPS server")?;
         Ok(Client {

@@ -29,12 +29,12 @@ struct Place {
     has_old: bool,
 }
 
-type Check = fn(Field<'_>, Place);
+type Round = &'static [fn(Field<'_>, Place)];
 
 const ROOT: Place = Place { level: "at the root", has_old: true };
 
 pub fn validate(root: Field<'_>) {
-    let rounds: [&[Check]; 3] = [
+    let rounds: [Round; 3] = [
         &[check_keywords, check_list, check_structure, check_rule_fields],
         &[check_default],
         &[check_rules],

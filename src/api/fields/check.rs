@@ -36,6 +36,10 @@ fn visit(schema: &Schema, value: &Json, faults: &mut Vec<Fault>) {
         };
         visit_below(child, value, faults, || format!(".{key}"));
     }
+    #[expect(
+        clippy::mutable_key_type,
+        reason = "a schema's lazy parts have no bearing on an item's hash"
+    )]
     let mut seen = FxHashSet::default();
     for (index, item) in parts::items(schema, value).enumerate() {
         if !parts::splits_lists(schema) {

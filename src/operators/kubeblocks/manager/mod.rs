@@ -35,13 +35,14 @@ pub const DONE: Result<Action> = Ok(Action::await_change());
 /// Names the objects to reconcile when a watched one changes. It sees both versions in turn.
 type Mapper = Box<dyn Fn(&Context, &ObjectMeta) -> Vec<Key> + Send + Sync>;
 type Pass = BoxFuture<'static, Result<Action>>;
+type Reconciler = Box<dyn Fn(&Untyped, Arc<Context>) -> Pass + Send + Sync>;
 type Request = ReconcileRequest<Untyped>;
 
 /// A reconciler, and the changes that wake it.
 pub struct Controller {
     kind: &'static Kind,
     store: Store<Untyped>,
-    reconcile: Box<dyn Fn(&Untyped, Arc<Context>) -> Pass + Send + Sync>,
+    reconcile: Reconciler,
     watches: Vec<(&'static Kind, Mapper)>,
 }
 
