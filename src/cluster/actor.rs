@@ -3,6 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::Behaviours;
+use super::events::Allowances;
 use super::index::Index;
 use super::queue::Queue;
 use crate::api::{Change, Key, KindId, LabelSelector, Object, Server};
@@ -27,6 +28,7 @@ pub struct Turn<'a> {
     pub queue: Queue<'a>,
     pub index: &'a Index,
     pub behaviours: &'a Behaviours,
+    pub allowances: &'a mut Allowances,
     /// Chooses among `n` outcomes that Kubernetes allows. The calm run takes 0.
     pub pick: &'a mut dyn FnMut(usize) -> usize,
     /// Set once a write was refused. The move is then made again, after a backoff.

@@ -6,6 +6,7 @@
 mod actor;
 mod behaviour;
 mod conditions;
+mod events;
 mod furnish;
 mod garbage;
 mod index;
@@ -26,6 +27,7 @@ use jiff::Timestamp;
 use crate::api::{Change, KindId, Server};
 use actor::{Actor, Turn};
 pub use behaviour::{Behaviour, Behaviours, PodMatch};
+use events::Allowances;
 pub use furnish::furnish;
 use index::Index;
 pub use kubelet::node::node_manifest;
@@ -37,6 +39,7 @@ pub struct Cluster {
     agenda: Agenda,
     index: Index,
     behaviours: Behaviours,
+    allowances: Allowances,
 }
 
 impl Cluster {
@@ -62,8 +65,8 @@ impl Cluster {
     }
 
     fn of(actors: Vec<Box<dyn Actor>>, server: &Server) -> Cluster {
-        let (agenda, index, behaviours) = Default::default();
-        let mut cluster = Cluster { actors, agenda, index, behaviours };
+        let (agenda, index, behaviours, allowances) = Default::default();
+        let mut cluster = Cluster { actors, agenda, index, behaviours, allowances };
         for object in server.objects() {
             let (revision, new) = (object.revision(), Some(object.clone()));
             cluster.observe(server, &Change { revision, writer: "".into(), old: None, new });
@@ -75,6 +78,9 @@ impl Cluster {
     pub fn observe(&mut self, server: &Server, change: &Change) {
         if change.key().kind == KindId::EVENT && change.new.is_some() {
             return;
+        }
+        if change.new.is_none() {
+            self.allowances.forget(change.key());
         }
         self.index.observe(change);
         for (number, actor) in self.actors.iter_mut().enumerate() {
@@ -112,6 +118,7 @@ impl Cluster {
             queue: self.agenda.queue(next.actor, &self.index),
             index: &self.index,
             behaviours: &self.behaviours,
+            allowances: &mut self.allowances,
             pick,
             retry: false,
         };

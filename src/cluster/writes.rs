@@ -1,19 +1,11 @@
 //! How actors write. A refusal makes the move come again after a backoff, so an actor that has
 //! nothing to say about one may drop it.
 
-use std::hash::BuildHasher;
-
-use rustc_hash::FxBuildHasher;
-
-use super::actor::{Turn, after};
+use super::actor::Turn;
 use crate::api::{
     Answer, Error, Key, KindId, Object, PatchType, Propagation, Request, Server, Verb,
 };
 use crate::json::{Json, Text};
-
-/// An event is written this often in a row, and from then on once in a while, as client-go does.
-const EVENT_BURST: i64 = 25;
-const EVENT_PAUSE_SECONDS: i64 = 300;
 
 impl Turn<'_> {
     /// A request in this actor's name.
@@ -102,54 +94,6 @@ impl Turn<'_> {
         request.options.propagation = propagation;
         request.options.grace_period_seconds = grace_period_seconds;
         self.call(&request).is_ok()
-    }
-
-    /// Records an Event of type `Normal`.
-    pub fn note(&mut self, about: &Object, reason: &str, message: &str) {
-        self.event(about, "Normal", reason, message);
-    }
-
-    /// Records an Event of type `Warning`.
-    pub fn warn(&mut self, about: &Object, reason: &str, message: &str) {
-        self.event(about, "Warning", reason, message);
-    }
-
-    /// An event that comes again is counted in the first one. One that is refused is dropped.
-    fn event(&mut self, about: &Object, event_type: &str, reason: &str, message: &str) {
-        let namespace = if about.namespace().is_empty() { "default" } else { about.namespace() };
-        let hash = FxBuildHasher.hash_one((about.uid(), reason, message));
-        let key = Key::new(
-            KindId::EVENT,
-            namespace,
-            format!("{:.236}.{hash:016x}", about.name().as_str()),
-        );
-        let now = self.now();
-        let request = if let Some(earlier) = self.server.get(&key) {
-            let count = earlier["count"].int();
-            let last = earlier["lastTimestamp"].as_time();
-            if count >= EVENT_BURST
-                && last.is_some_and(|last| now < after(last, EVENT_PAUSE_SECONDS))
-            {
-                return;
-            }
-            let patch = map! {"count" => count + 1, "lastTimestamp" => now};
-            self.request(Verb::Patch(PatchType::Merge), key).body(patch)
-        } else {
-            let event = map! {
-                "metadata" => map! {"name" => key.name, "namespace" => namespace},
-                "involvedObject" => reference(about),
-                "type" => event_type,
-                "reason" => reason,
-                "message" => message,
-                "source" => map! {"component" => self.name},
-                "reportingComponent" => self.name,
-                "firstTimestamp" => now,
-                "lastTimestamp" => now,
-                "count" => 1,
-            };
-            creation(self.server, self.name, KindId::EVENT, event)
-        };
-        self.server.call(&request).ok();
     }
 
     /// Replaces `object`, or its subresource, unless `body` is the same.

@@ -2,6 +2,7 @@
 //!
 //! An object is named `kind/name`, or `kind/namespace/name` outside `default`.
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -9,7 +10,7 @@ use kube_settle::Json;
 use kube_settle::api::{
     Change, Error, Key, KindId, PatchType, Propagation, Request, Revision, Server, Verb,
 };
-use kube_settle::cluster::{Behaviour, Cluster, PodMatch, furnish};
+use kube_settle::cluster::{Behaviour, Cluster, Move, PodMatch, furnish};
 
 /// What each move costs, so that a hot loop runs into the end of a wait.
 const TIME_PER_MOVE: Duration = Duration::from_micros(10);
@@ -20,7 +21,10 @@ pub struct World {
     pub cluster: Cluster,
     /// Makes the cluster's choices. At first it always takes the usual one.
     pub pick: Box<dyn FnMut(usize) -> usize>,
+    /// Says which of the moves that are due comes next. At first it is the oldest.
+    pub order: Box<dyn FnMut(usize) -> usize>,
     pub moves: usize,
+    due: VecDeque<Move>,
     observed: Revision,
 }
 
@@ -33,7 +37,8 @@ impl World {
 
     pub fn taking_over(server: Server) -> World {
         let (cluster, observed) = (Cluster::new(&server), server.revision());
-        World { server, cluster, pick: Box::new(|_| 0), moves: 0, observed }
+        let (pick, order) = (Box::new(|_| 0), Box::new(|_| 0));
+        World { server, cluster, pick, order, moves: 0, due: VecDeque::new(), observed }
     }
 
     /// Creates the objects of a YAML stream.
@@ -117,7 +122,9 @@ impl World {
     fn run_until(&mut self, end: Timestamp) -> bool {
         self.observe();
         while self.server.now() <= end {
-            if let Some(next) = self.cluster.next_move(self.server.now()) {
+            self.due.extend(std::iter::from_fn(|| self.cluster.next_move(self.server.now())));
+            if !self.due.is_empty() {
+                let next = self.due.remove((self.order)(self.due.len())).unwrap();
                 self.cluster.make(&next, &mut self.server, &mut self.pick);
                 self.moves += 1;
                 self.observe();

@@ -1,5 +1,6 @@
 //! Runs each script with our actors and with the real ones, and compares them after every step.
 
+use std::hash::BuildHasher;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -7,6 +8,9 @@ use jiff::Timestamp;
 use kube_settle::Json;
 use kube_settle::api::{Key, KindId, Request, Server, Verb};
 use kube_settle::cluster::{Behaviour, Cluster, PodMatch, furnish};
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use rustc_hash::FxBuildHasher;
 
 use crate::control_plane::{CONTROLLER_MANAGER, ControlPlane, SCHEDULER};
 use crate::script::{self, Script};
@@ -55,7 +59,7 @@ fn scripts_end_as_they_do_under_the_real_controllers() {
         .collect();
     let batches = groups
         .chunks(CLUSTERS_AT_ONCE)
-        .flat_map(|batch| in_parallel(batch, |_, group| compare_all(group)));
+        .flat_map(|batch| in_parallel(batch, |group| compare_all(group)));
     let failures: Vec<String> = batches.flatten().collect();
     println!("{} of {} scripts agree", scripts.len() - failures.len(), scripts.len());
     assert!(
@@ -65,14 +69,44 @@ fn scripts_end_as_they_do_under_the_real_controllers() {
     );
 }
 
-fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(usize, &T) -> R + Sync) -> Vec<R> {
+#[test]
+fn scripts_end_the_same_in_any_order_of_moves() {
+    for script in script::all() {
+        let calm = our_course(&script, World::new(NODES));
+        for seed in 0..if crate::is_long() { 50 } else { 1 } {
+            let (mut world, mut random) = (World::new(NODES), ChaCha8Rng::seed_from_u64(seed));
+            world.order = Box::new(move |due| random.random_range(0..due));
+            for (calm, shuffled) in calm.iter().zip(our_course(&script, world)) {
+                let differences = differences(&calm.summary, &shuffled.summary);
+                assert!(differences.is_empty(), "{}, seed {seed}\n{differences}", script.name);
+            }
+        }
+    }
+}
+
+/// Where a step has led.
+struct Stage {
+    accepted: bool,
+    summary: Json,
+}
+
+fn our_course(script: &Script, mut world: World) -> Vec<Stage> {
+    teach_images(&mut world.cluster, &world.server);
+    let mut witness = begin(script, &mut world.server);
+    world.settle();
+    let stages = script.steps.iter().map(|step| {
+        let accepted = step.take(&mut world.server, &witness.namespace);
+        world.run_for(step.seconds);
+        let summary = (step.seconds > 0.0).then(|| witness.summary(&world.server, &script.order));
+        Stage { accepted, summary: summary.into() }
+    });
+    stages.collect()
+}
+
+fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
     thread::scope(|scope| {
         let work = &work;
-        let threads: Vec<_> = items
-            .iter()
-            .enumerate()
-            .map(|(at, item)| scope.spawn(move || work(at, item)))
-            .collect();
+        let threads: Vec<_> = items.iter().map(|item| scope.spawn(move || work(item))).collect();
         threads.into_iter().map(|thread| thread.join().unwrap()).collect()
     })
 }
@@ -84,9 +118,8 @@ fn compare_all(scripts: &[&Script]) -> Vec<String> {
     let mut kubelets = Cluster::of_kubelets(&server);
     teach_images(&mut kubelets, &server);
     let real = ControlPlane::start(server, Some(kubelets), &[CONTROLLER_MANAGER, SCHEDULER]);
-    let outcomes = in_parallel(scripts, |number, script| {
-        compare(script, &format!("script-{number}"), &real)
-            .map_err(|failure| format!("{}: {failure}", script.name))
+    let outcomes = in_parallel(scripts, |script| {
+        compare(script, &real).map_err(|failure| format!("{}: {failure}", script.name))
     });
     let failures: Vec<String> = outcomes.into_iter().filter_map(Result::err).collect();
     if !failures.is_empty() {
@@ -99,33 +132,23 @@ fn compare_all(scripts: &[&Script]) -> Vec<String> {
     failures
 }
 
-fn compare(script: &Script, namespace: &str, real: &ControlPlane) -> Result<(), String> {
-    let mut ours = World::new(NODES);
-    teach_images(&mut ours.cluster, &ours.server);
-    let mut our_witness = begin(script, namespace, &mut ours.server);
-    ours.settle();
-    let mut real_witness = real.live.with_server(|server| begin(script, namespace, server));
-    let account = Key::new(KindId::SERVICE_ACCOUNT, namespace, "default");
+fn compare(script: &Script, real: &ControlPlane) -> Result<(), String> {
+    let course = our_course(script, World::new(NODES));
+    let mut witness = real.live.with_server(|server| begin(script, server));
+    let account = Key::new(KindId::SERVICE_ACCOUNT, &witness.namespace, "default");
     eventually("the controller manager works", || {
         real.live.with_server(|server| server.get(&account).map(drop))
     });
-
-    for (number, step) in (1..).zip(&script.steps) {
-        let accepted = real.live.with_server(|server| step.take(server, namespace));
-        if step.take(&mut ours.server, namespace) != accepted {
-            return Err(format!(
-                "step {number} was accepted on one side only (the real one: {accepted})"
-            ));
+    for ((number, step), ours) in (1..).zip(&script.steps).zip(course) {
+        if real.live.with_server(|server| step.take(server, &witness.namespace)) != ours.accepted {
+            return Err(format!("step {number} was accepted on one side only"));
         }
         if step.seconds > 0.0 {
-            ours.run_for(step.seconds);
-            let expected = our_witness.summary(&ours.server, &script.order);
-            let look = || {
-                real_witness.summary(&real.live.with_server(|server| server.clone()), &script.order)
-            };
-            await_state(&expected, Duration::from_secs_f64(step.seconds) + SLACK, look).map_err(
-                |real| format!("after step {number}\n{}", differences(&real, &expected)),
-            )?;
+            let look = || real.live.with_server(|server| witness.summary(server, &script.order));
+            await_state(&ours.summary, Duration::from_secs_f64(step.seconds) + SLACK, look)
+                .map_err(|real| {
+                    format!("after step {number}\n{}", differences(&real, &ours.summary))
+                })?;
         }
     }
     Ok(())
@@ -152,8 +175,9 @@ fn await_state(
     Ok(())
 }
 
-fn begin(script: &Script, namespace: &str, server: &mut Server) -> Witness {
-    let witness = Witness::new(namespace, script.alone, server);
+fn begin(script: &Script, server: &mut Server) -> Witness {
+    let namespace = format!("script-{:x}", FxBuildHasher.hash_one(&script.name));
+    let witness = Witness::new(&namespace, script.alone, server);
     let manifest =
         yaml(&format!("{{apiVersion: v1, kind: Namespace, metadata: {{name: {namespace}}}}}"));
     server

@@ -37,6 +37,12 @@ pub trait Controller: Default + Send {
         object["spec"]["selector"].clone()
     }
 
+    /// Whether there is anything to do about a new version of one of its objects. `is_own` says
+    /// that the controller wrote it.
+    fn heeds(_object: &Object, _is_own: bool) -> bool {
+        true
+    }
+
     /// Whether a change to a pod can change what it does.
     fn minds(change: &Change) -> bool {
         alters_standing(change)
@@ -81,8 +87,11 @@ impl<C: Controller> Actor for Workload<C> {
         }
         if key.kind == C::KIND {
             self.selectors.observe(change, C::selector);
-            if change.new.is_some() {
-                return queue.add(key.clone());
+            if let Some(new) = &change.new {
+                if C::heeds(new, change.writer == C::NAME) {
+                    queue.add(key.clone());
+                }
+                return;
             }
             self.controller.forget(change.object());
             return queue.cancel(key.clone());

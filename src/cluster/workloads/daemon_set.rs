@@ -12,12 +12,11 @@ use super::selectors::Selectors;
 use crate::api::{Change, Key, KindId, Object, Server};
 use crate::cluster::actor::{Turn, after};
 use crate::cluster::index::alters;
-use crate::cluster::placement::{REPELLING, untolerated, wants_node};
+use crate::cluster::placement::{REPELLING, REQUIRED, untolerated, wants_node};
 use crate::cluster::pods::{is_finished, is_ready, node_name, phase};
 use crate::json::{Json, Text};
 
 const GENERATION: &str = "deprecated.daemonset.template.generation";
-const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 const BACKOFF_SECONDS_MAX: i64 = 15 * 60;
 
 /// The troubles of a node that its daemons sit out.
@@ -40,6 +39,10 @@ impl Controller for DaemonSets {
     const NAME: &'static str = "daemonset-controller";
     const KIND: KindId = KindId::DAEMON_SET;
     const OWNS: &'static [KindId] = &[KindId::POD, KindId::CONTROLLER_REVISION];
+
+    fn heeds(_: &Object, is_own: bool) -> bool {
+        !is_own
+    }
 
     fn sync(&mut self, set: &Object, turn: &mut Turn<'_>) -> Option<()> {
         (!set.is_terminating()).then_some(())?;

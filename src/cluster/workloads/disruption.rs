@@ -21,6 +21,10 @@ impl Controller for Budgets {
     const NAME: &'static str = "disruption-controller";
     const KIND: KindId = KindId::POD_DISRUPTION_BUDGET;
 
+    fn heeds(_: &Object, is_own: bool) -> bool {
+        !is_own
+    }
+
     fn sync(&mut self, budget: &Object, turn: &mut Turn<'_>) -> Option<()> {
         let pods = turn.pods_selected(budget.namespace(), &budget["spec"]["selector"]);
         if pods.is_empty() {

@@ -23,6 +23,10 @@ impl Controller for ReplicaSets {
     const KIND: KindId = KindId::REPLICA_SET;
     const OWNS: &'static [KindId] = &[KindId::POD];
 
+    fn heeds(_: &Object, is_own: bool) -> bool {
+        !is_own
+    }
+
     fn sync(&mut self, set: &Object, turn: &mut Turn<'_>) -> Option<()> {
         let pods = owned::claim(turn, set, KindId::POD, is_active)?;
         let failure = if set.is_terminating() { None } else { resize(turn, set, &pods).err() };

@@ -20,6 +20,10 @@ impl Controller for Endpoints {
     const NAME: &'static str = "endpoint-controller";
     const KIND: KindId = KindId::SERVICE;
 
+    fn heeds(service: &Object, _: bool) -> bool {
+        !super::selector(service).is_null()
+    }
+
     fn sync(&mut self, service: &Object, turn: &mut Turn<'_>) -> Option<()> {
         (!super::selector(service).is_null()).then_some(())?;
         let groups = backends(turn, service);

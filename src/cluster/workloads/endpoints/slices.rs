@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use super::{alters_endpoint, backends, endpoint, labels, publishes_unready};
 use crate::api::{Change, Key, KindId, Object, Server};
 use crate::cluster::actor::Turn;
+use crate::cluster::kubelet::node::ZONE_LABEL;
 use crate::cluster::pods::{is_ready, node_key, node_name};
 use crate::cluster::workloads::controller::Controller;
 use crate::cluster::workloads::owned;
@@ -32,6 +33,10 @@ impl Controller for Slices {
     const NAME: &'static str = "endpoint-slice-controller";
     const KIND: KindId = KindId::SERVICE;
     const OWNS: &'static [KindId] = &[KindId::ENDPOINT_SLICE];
+
+    fn heeds(service: &Object, _: bool) -> bool {
+        !super::selector(service).is_null()
+    }
 
     fn sync(&mut self, service: &Object, turn: &mut Turn<'_>) -> Option<()> {
         (!super::selector(service).is_null() && !service.is_terminating()).then_some(())?;
@@ -129,7 +134,7 @@ fn describe(turn: &Turn<'_>, service: &Object, pod: &Object) -> Json {
         "conditions",
         map! {"ready" => ready, "serving" => serving, "terminating" => terminating},
     );
-    endpoint.set("zone", node.map(|node| &node.labels()["topology.kubernetes.io/zone"]));
+    endpoint.set("zone", node.map(|node| &node.labels()[ZONE_LABEL]));
     endpoint
 }
 

@@ -301,6 +301,10 @@ impl Controller for Expiry {
     const NAME: &'static str = "ttl-after-finished-controller";
     const KIND: KindId = KindId::JOB;
 
+    fn heeds(job: &Object, _: bool) -> bool {
+        !job["spec"]["ttlSecondsAfterFinished"].is_null() && ending(job).is_some()
+    }
+
     fn sync(&mut self, job: &Object, turn: &mut Turn<'_>) -> Option<()> {
         let seconds = job["spec"]["ttlSecondsAfterFinished"].as_i64()?;
         let expiry = after(ending(job)?["lastTransitionTime"].as_time()?, seconds);

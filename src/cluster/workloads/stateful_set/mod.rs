@@ -24,6 +24,10 @@ impl Controller for StatefulSets {
     const KIND: KindId = KindId::STATEFUL_SET;
     const OWNS: &'static [KindId] = &[KindId::POD];
 
+    fn heeds(_: &Object, is_own: bool) -> bool {
+        !is_own
+    }
+
     fn sync(&mut self, set: &Object, turn: &mut Turn<'_>) -> Option<()> {
         let pods = owned::claim(turn, set, KindId::POD, |pod| ordinal(set, pod).is_some())?;
         let pods = pods.into_iter().filter_map(|pod| Some((ordinal(set, &pod)?, pod))).collect();
@@ -43,10 +47,10 @@ impl Controller for StatefulSets {
         if !set.is_terminating() {
             members.advance();
         }
-        let Members { pods, current, .. } = members;
+        let (pods, current) = (members.pods, status["currentRevision"].text());
         turn.update_status(set, status)?;
         history.truncate(turn, set, |old| {
-            old.name() == current.name() || pods.values().any(|pod| is_of(pod, old))
+            *old.name() == current || pods.values().any(|pod| is_of(pod, old))
         });
         Some(())
     }
