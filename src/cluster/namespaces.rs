@@ -15,6 +15,25 @@ const FIXTURES: [(KindId, &str); 2] =
 /// The real controller waits this long, for all API servers to learn that the namespace is closed.
 const SECONDS_BEFORE_TEARDOWN: i64 = 5;
 
+/// The type, reason and message of the conditions for failures that cannot happen here.
+const NO_FAILURES: [[&str; 3]; 3] = [
+    [
+        "NamespaceDeletionDiscoveryFailure",
+        "ResourcesDiscovered",
+        "All resources successfully discovered",
+    ],
+    [
+        "NamespaceDeletionGroupVersionParsingFailure",
+        "ParsedGroupVersions",
+        "All legacy kube types successfully parsed",
+    ],
+    [
+        "NamespaceDeletionContentFailure",
+        "ContentDeleted",
+        "All content successfully deleted, may be waiting on finalization",
+    ],
+];
+
 #[derive(Default)]
 pub struct Namespaces {
     terminating: FxHashSet<Text>,
@@ -137,6 +156,9 @@ fn status_with(namespace: &Object, kinds: &[KindId], turn: &Turn<'_>) -> Json {
         ),
     };
     let mut status = namespace["status"].clone();
+    for [name, reason, message] in NO_FAILURES {
+        set_condition(&mut status, new_condition(name, false, reason, message), turn.now());
+    }
     for (name, (holds, reason, message)) in
         [("NamespaceContentRemaining", content), ("NamespaceFinalizersRemaining", held)]
     {

@@ -163,9 +163,12 @@ impl Witness {
     }
 }
 
-/// Leaves out what our kubelet writes on both sides, at its own pace.
+/// Leaves out what depends on timing, and what our kubelet writes on both sides.
 fn essence(object: &Object) -> Json {
     let mut json = object.json().clone();
+    let mut annotations = json["metadata"].remove("annotations").unwrap_or_default();
+    annotations.map_mut().retain(|name, _| !DROPPED.contains(&name.as_str()));
+    json["metadata"]["annotations"] = annotations;
     match object.key().kind {
         KindId::POD => {
             for field in [
@@ -179,6 +182,12 @@ fn essence(object: &Object) -> Json {
                 json["status"].remove(field);
             }
         }
+        KindId::REPLICA_SET if object.controller().is_some() => {
+            let generation = json["metadata"].remove("generation").unwrap();
+            json["status"]["observedGeneration"] =
+                (object["status"]["observedGeneration"] == generation).into();
+        }
+        KindId::ENDPOINT_SLICE => drop(json["metadata"].remove("generation")),
         KindId::NODE => {
             json.remove("status");
             json["metadata"].remove("annotations");

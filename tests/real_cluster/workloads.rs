@@ -19,12 +19,11 @@ use crate::support::{differences, eventually};
 use crate::world::{World, yaml};
 
 const NODES: usize = 3;
-/// How long the real programs may take beyond the time that ours were given.
-const SLACK: Duration = Duration::from_secs(30);
+/// How long the real programs may stand still, short of where ours got.
+const PATIENCE: Duration = Duration::from_secs(25);
 /// For how long they must then stay in the same state.
 const HOLD: Duration = Duration::from_secs(2);
 const POLL: Duration = Duration::from_millis(400);
-const CLUSTERS_AT_ONCE: usize = 4;
 
 /// Other images become ready.
 const IMAGES: [(&str, Behaviour); 4] = [
@@ -57,10 +56,7 @@ fn scripts_end_as_they_do_under_the_real_controllers() {
         .chain(alone.chunks(1))
         .filter(|group| !group.is_empty())
         .collect();
-    let batches = groups
-        .chunks(CLUSTERS_AT_ONCE)
-        .flat_map(|batch| in_parallel(batch, |group| compare_all(group)));
-    let failures: Vec<String> = batches.flatten().collect();
+    let failures = in_parallel(&groups, |group| compare_all(group)).concat();
     println!("{} of {} scripts agree", scripts.len() - failures.len(), scripts.len());
     assert!(
         failures.is_empty(),
@@ -121,15 +117,7 @@ fn compare_all(scripts: &[&Script]) -> Vec<String> {
     let outcomes = in_parallel(scripts, |script| {
         compare(script, &real).map_err(|failure| format!("{}: {failure}", script.name))
     });
-    let failures: Vec<String> = outcomes.into_iter().filter_map(Result::err).collect();
-    if !failures.is_empty() {
-        let log = real.log(CONTROLLER_MANAGER);
-        log.lines()
-            .filter(|line| line.starts_with('E'))
-            .take(20)
-            .for_each(|line| eprintln!("{line}"));
-    }
-    failures
+    outcomes.into_iter().filter_map(Result::err).collect()
 }
 
 fn compare(script: &Script, real: &ControlPlane) -> Result<(), String> {
@@ -139,19 +127,21 @@ fn compare(script: &Script, real: &ControlPlane) -> Result<(), String> {
     eventually("the controller manager works", || {
         real.live.with_server(|server| server.get(&account).map(drop))
     });
+    let mut failures = String::new();
     for ((number, step), ours) in (1..).zip(&script.steps).zip(course) {
         if real.live.with_server(|server| step.take(server, &witness.namespace)) != ours.accepted {
-            return Err(format!("step {number} was accepted on one side only"));
+            failures += &format!("step {number} was accepted on one side only\n");
         }
-        if step.seconds > 0.0 {
-            let look = || real.live.with_server(|server| witness.summary(server, &script.order));
-            await_state(&ours.summary, Duration::from_secs_f64(step.seconds) + SLACK, look)
-                .map_err(|real| {
-                    format!("after step {number}\n{}", differences(&real, &ours.summary))
-                })?;
+        let patience =
+            PATIENCE + Duration::from_secs_f64(if script.slow { step.seconds } else { 0.0 });
+        let look = || real.live.with_server(|server| witness.summary(server, &script.order));
+        if step.seconds > 0.0
+            && let Err(real) = await_state(&ours.summary, patience, look)
+        {
+            failures += &format!("after step {number}\n{}", differences(&real, &ours.summary));
         }
     }
-    Ok(())
+    if failures.is_empty() { Ok(()) } else { Err(failures) }
 }
 
 /// Waits until `look` gives `expected`, and keeps giving it. Fails with what it gave last.
@@ -160,19 +150,20 @@ fn await_state(
     patience: Duration,
     mut look: impl FnMut() -> Json,
 ) -> Result<(), Json> {
-    let start = Instant::now();
-    let mut differed_at = start;
-    while differed_at.elapsed() < HOLD {
+    let (start, mut since, mut seen) = (Instant::now(), Instant::now(), Json::Null);
+    loop {
         thread::sleep(POLL);
-        let seen = look();
-        if seen != *expected {
-            differed_at = Instant::now();
-            if start.elapsed() > patience {
-                return Err(seen);
-            }
+        let before = std::mem::replace(&mut seen, look());
+        if seen != before {
+            since = Instant::now();
+        }
+        if seen == *expected && since.elapsed() > HOLD {
+            return Ok(());
+        }
+        if since.elapsed() > patience || start.elapsed() > 3 * patience {
+            return Err(seen);
         }
     }
-    Ok(())
 }
 
 fn begin(script: &Script, server: &mut Server) -> Witness {

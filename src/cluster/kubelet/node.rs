@@ -33,6 +33,13 @@ pub const HEALTHY: [(&str, bool, &str, &str); 4] = [
 const ROOM: [(&str, &str); 4] =
     [("cpu", "64"), ("ephemeral-storage", "1Ti"), ("memory", "256Gi"), ("pods", "1k")];
 
+const PLATFORM_LABELS: [(&str, &str); 4] = [
+    ("beta.kubernetes.io/arch", "amd64"),
+    ("beta.kubernetes.io/os", "linux"),
+    ("kubernetes.io/arch", "amd64"),
+    ("kubernetes.io/os", "linux"),
+];
+
 const FIRST_NODE_ADDRESS: u32 = Ipv4Addr::new(172, 16, 0, 0).to_bits();
 const NODE_ADDRESSES: Revision = 1 << 20;
 
@@ -97,8 +104,9 @@ fn labelled(mut node: Json) -> Json {
     let hostname = format!("{:.63}", node["metadata"]["name"].str());
     let labels = &mut node["metadata"]["labels"];
     fill(labels, HOSTNAME_LABEL, hostname.trim_end_matches(['-', '.']));
-    fill(labels, "kubernetes.io/os", "linux");
-    fill(labels, "kubernetes.io/arch", "amd64");
+    for (label, value) in PLATFORM_LABELS {
+        fill(labels, label, value);
+    }
     node
 }
 

@@ -17,7 +17,7 @@ slow: true
 steps:
   - create: cronjob/tick
     with: {spec: {concurrencyPolicy: Forbid, jobTemplate: {spec: {template: {spec: {containers: [{name: main, image: runs}]}}}}}}
-    seconds: 190
+    seconds: 130
   - {delete: jobs, with: Background}
 ---
 name: a suspended CronJob does nothing

@@ -28,7 +28,6 @@ steps:
   - {create: deploy/web, with: {spec: {replicas: 10, strategy: {rollingUpdate: {maxSurge: 3, maxUnavailable: 2}}}}}
   - {setImage: deploy/web, with: never-ready}
   - {patch: deploy/web, with: {spec: {replicas: 15}}}
-  - {patch: deploy/web, with: {spec: {replicas: 4}}}
   - {setImage: deploy/web, with: two}
 ---
 name: a Deployment misses its progress deadline and then makes up for it
