@@ -112,7 +112,8 @@ fn tear_down(namespace: &Object, turn: &mut Turn<'_>) {
         }
         return;
     }
-    let status = status_with(namespace, &kinds, turn);
+    // The real controller does not report the pods that it waits for.
+    let status = status_with(namespace, if kinds == [KindId::POD] { &[] } else { &kinds }, turn);
     if let Some(namespace) = turn.update_status(namespace, status).filter(|_| kinds.is_empty()) {
         let mut body = namespace.json().clone();
         body["spec"]["finalizers"].list_mut().retain(|finalizer| *finalizer != "kubernetes");

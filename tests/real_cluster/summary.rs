@@ -187,6 +187,16 @@ fn essence(object: &Object) -> Json {
             json["status"]["observedGeneration"] =
                 (object["status"]["observedGeneration"] == generation).into();
         }
+        // Which ReplicaSet it names, and which step it saw last, are races in the real controller.
+        KindId::DEPLOYMENT => {
+            let conditions = json["status"]["conditions"].list_mut().iter_mut();
+            for progress in conditions.filter(|condition| condition["type"] == "Progressing") {
+                progress.remove("message");
+                if progress["reason"] == "NewReplicaSetCreated" {
+                    progress.set("reason", "ReplicaSetUpdated");
+                }
+            }
+        }
         KindId::ENDPOINT_SLICE => drop(json["metadata"].remove("generation")),
         KindId::NODE => {
             json.remove("status");

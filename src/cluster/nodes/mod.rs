@@ -35,6 +35,8 @@ impl Countdowns {
 /// The status of `pod`, marked as about to be deleted through no fault of its own.
 fn disrupted(pod: &Object, reason: &str, message: &str, now: Timestamp) -> Json {
     let mut status = pod["status"].clone();
-    set_condition(&mut status, new_condition("DisruptionTarget", true, reason, message), now);
+    let mut target = new_condition("DisruptionTarget", true, reason, message);
+    target.set("observedGeneration", &pod["metadata"]["generation"]);
+    set_condition(&mut status, target, now);
     status
 }

@@ -31,4 +31,6 @@ steps:
   - {patch: nodes, with: {metadata: {labels: {role: edge}}}}
   - {create: node/new, with: {metadata: {labels: {role: edge}}, spec: {unschedulable: true}}}
   - {patch: node/node-1, with: {metadata: {labels: {role: core}}}}
-  - {patch: node/node-2, with: {spec: {taints: [{key: a, effect: NoSchedule}]}}}
+  - {patch: node/node-2, with: {spec: {taints: [{key: a, effect: NoSchedule}]}}, seconds: 0}
+  # The real controller counts a misscheduled pod only when something else wakes it.
+  - {patch: ds/web, with: {spec: {minReadySeconds: 1}}}
