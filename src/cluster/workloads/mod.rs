@@ -27,7 +27,7 @@ pub fn actors() -> Vec<Box<dyn Actor>> {
         Box::<Workload<job::Expiry>>::default(),
         Box::<Workload<cron_job::CronJobs>>::default(),
         Box::<Workload<disruption::Budgets>>::default(),
-        Box::<Workload<endpoints::Slices>>::default(),
-        Box::<Workload<endpoints::Endpoints>>::default(),
+        Box::<Workload<endpoints::Publisher<endpoints::Slices>>>::default(),
+        Box::<Workload<endpoints::Publisher<endpoints::Endpoints>>>::default(),
     ]
 }

@@ -19,7 +19,12 @@ steps:
 ---
 name: a Job counts restarts against its backoff limit
 steps:
-  - {create: job/task, with: {spec: {backoffLimit: 1, template: {spec: {restartPolicy: OnFailure, containers: [{name: main, image: fails}]}}}}}
+  # The real controller forgets the verdict if its write conflicts and the pod has stopped by then.
+  - create: job/task
+    with:
+      spec:
+        backoffLimit: 1
+        template: {spec: {restartPolicy: OnFailure, containers: [{name: main, image: fails, lifecycle: {preStop: {sleep: {seconds: 10}}}}]}}
 ---
 name: a Job fails at its deadline
 steps:

@@ -1,35 +1,26 @@
 //! The Endpoints object, which came before slices.
 
-use rustc_hash::FxHashMap;
-
-use super::{alters_endpoint, backends, endpoint, labels, publishes_unready};
-use crate::api::{Change, Key, KindId, Object, Server};
+use super::{Backends, Form, endpoint, labels, namesake, publishes_unready};
+use crate::api::{KindId, Object};
 use crate::cluster::actor::Turn;
 use crate::cluster::pods::is_ready;
-use crate::cluster::workloads::controller::Controller;
-use crate::cluster::workloads::selectors::Selectors;
 use crate::json::Json;
 
 const ADDRESSES_MAX: usize = 1000;
 
-/// Remembers how many pods each Service has.
 #[derive(Default)]
-pub struct Endpoints(FxHashMap<Key, i64>);
+pub struct Endpoints;
 
-impl Controller for Endpoints {
+impl Form for Endpoints {
     const NAME: &'static str = "endpoint-controller";
-    const KIND: KindId = KindId::SERVICE;
+    const OWNS: &'static [KindId] = &[];
+    const NAMESAKE: Option<KindId> = Some(KindId::ENDPOINTS);
 
-    fn heeds(service: &Object, _: bool) -> bool {
-        !super::selector(service).is_null()
-    }
-
-    fn sync(&mut self, service: &Object, turn: &mut Turn<'_>) -> Option<()> {
-        (!super::selector(service).is_null()).then_some(())?;
-        let groups = backends(turn, service);
-        self.0.insert(service.key().clone(), groups.values().map(|pods| pods.len() as i64).sum());
-        let subsets: Vec<Json> =
-            groups.into_iter().filter_map(|(ports, pods)| subset(service, &ports, pods)).collect();
+    fn publish(service: &Object, backends: Backends, turn: &mut Turn<'_>) -> Option<()> {
+        let subsets: Vec<Json> = backends
+            .into_iter()
+            .filter_map(|(ports, pods)| subset(service, &ports, pods))
+            .collect();
         let mut labels = labels(service);
         labels.set("endpoints.kubernetes.io/managed-by", Self::NAME);
         let old = turn.get(&namesake(service.key(), KindId::ENDPOINTS));
@@ -41,41 +32,6 @@ impl Controller for Endpoints {
             Some(old) => turn.update(&old, body).map(drop),
             None => turn.create(KindId::ENDPOINTS, body).ok().map(drop),
         }
-    }
-
-    fn forget(&mut self, gone: &Object) {
-        self.0.remove(gone.key());
-    }
-
-    fn selector(service: &Json) -> Json {
-        super::selector(service)
-    }
-
-    fn minds(change: &Change) -> bool {
-        alters_endpoint(change)
-    }
-
-    fn concerned(change: &Change, _: &Server, selectors: &Selectors) -> Vec<Key> {
-        if change.key().kind == KindId::ENDPOINTS && change.new.is_none() {
-            return vec![namesake(change.key(), KindId::SERVICE)];
-        }
-        selectors.selecting_pod(change)
-    }
-
-    /// Endpoints have no owner reference for the garbage collector to go by.
-    fn leftover(change: &Change, _: &Server) -> Option<Key> {
-        (change.key().kind == KindId::SERVICE && change.new.is_none())
-            .then(|| namesake(change.key(), KindId::ENDPOINTS))
-    }
-
-    fn tidy(endpoints: &Object, turn: &mut Turn<'_>) {
-        if turn.get(&namesake(endpoints.key(), KindId::SERVICE)).is_none() {
-            turn.delete(endpoints);
-        }
-    }
-
-    fn size(&self, service: &Object) -> i64 {
-        self.0.get(service.key()).copied().unwrap_or_default()
     }
 }
 
@@ -106,8 +62,4 @@ fn subset(service: &Object, ports: &Json, mut pods: Vec<Object>) -> Option<Json>
         subset["ports"].list_mut().push(port);
     }
     Some(subset)
-}
-
-fn namesake(key: &Key, kind: KindId) -> Key {
-    Key { kind, ..key.clone() }
 }

@@ -2,25 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashMap;
-
-use super::{alters_endpoint, backends, endpoint, labels, publishes_unready};
-use crate::api::{Change, Key, KindId, Object, Server};
+use super::{Backends, Form, endpoint, labels, publishes_unready};
+use crate::api::{KindId, Object};
 use crate::cluster::actor::Turn;
 use crate::cluster::kubelet::node::ZONE_LABEL;
 use crate::cluster::pods::{is_ready, node_key, node_name};
-use crate::cluster::workloads::controller::Controller;
 use crate::cluster::workloads::owned;
-use crate::cluster::workloads::selectors::Selectors;
 use crate::json::{Json, Text};
 
 const MANAGED_BY: &str = "endpointslice.kubernetes.io/managed-by";
 const MANAGER: &str = "endpointslice-controller.k8s.io";
 const ENDPOINTS_MAX: usize = 100;
 
-/// Remembers how many endpoints each Service has.
 #[derive(Default)]
-pub struct Slices(FxHashMap<Key, i64>);
+pub struct Slices;
 
 /// What a slice is to hold.
 #[derive(Default)]
@@ -29,24 +24,16 @@ struct Draft {
     endpoints: Vec<Json>,
 }
 
-impl Controller for Slices {
+impl Form for Slices {
     const NAME: &'static str = "endpoint-slice-controller";
-    const KIND: KindId = KindId::SERVICE;
     const OWNS: &'static [KindId] = &[KindId::ENDPOINT_SLICE];
+    const NAMESAKE: Option<KindId> = None;
 
-    fn heeds(service: &Object, _: bool) -> bool {
-        !super::selector(service).is_null()
-    }
-
-    fn sync(&mut self, service: &Object, turn: &mut Turn<'_>) -> Option<()> {
-        (!super::selector(service).is_null() && !service.is_terminating()).then_some(())?;
+    fn publish(service: &Object, backends: Backends, turn: &mut Turn<'_>) -> Option<()> {
+        (!service.is_terminating()).then_some(())?;
         let mut slices = owned::controlled(turn, service, KindId::ENDPOINT_SLICE);
         slices.retain(|slice| slice.labels()[MANAGED_BY] == MANAGER && !slice.is_terminating());
-        let (kept, mut fresh) = arrange(turn, service, &slices);
-        self.0.insert(
-            service.key().clone(),
-            kept.iter().chain(&fresh).map(|it| it.endpoints.len() as i64).sum(),
-        );
+        let (kept, mut fresh) = arrange(turn, service, backends, &slices);
         // An empty slice tells a Service without endpoints from one that is yet to be looked at.
         if fresh.is_empty() && kept.iter().all(|draft| draft.endpoints.is_empty()) {
             fresh.push(Draft::default());
@@ -66,33 +53,18 @@ impl Controller for Slices {
             turn.create(KindId::ENDPOINT_SLICE, fill(blank.clone(), service, draft)).ok().map(drop)
         })
     }
-
-    fn forget(&mut self, gone: &Object) {
-        self.0.remove(gone.key());
-    }
-
-    fn selector(service: &Json) -> Json {
-        super::selector(service)
-    }
-
-    fn minds(change: &Change) -> bool {
-        alters_endpoint(change)
-    }
-
-    fn concerned(change: &Change, _: &Server, selectors: &Selectors) -> Vec<Key> {
-        selectors.selecting_pod(change)
-    }
-
-    fn size(&self, service: &Object) -> i64 {
-        self.0.get(service.key()).copied().unwrap_or_default()
-    }
 }
 
 /// A draft for each of `slices`, and more for what they cannot hold. An endpoint stays where it is.
-fn arrange(turn: &Turn<'_>, service: &Object, slices: &[Object]) -> (Vec<Draft>, Vec<Draft>) {
+fn arrange(
+    turn: &Turn<'_>,
+    service: &Object,
+    backends: Backends,
+    slices: &[Object],
+) -> (Vec<Draft>, Vec<Draft>) {
     let mut kept: Vec<Draft> = slices.iter().map(|_| Draft::default()).collect();
     let mut fresh = Vec::new();
-    for (ports, pods) in backends(turn, service) {
+    for (ports, pods) in backends {
         let mut homeless: BTreeMap<Text, Json> =
             pods.iter().map(|pod| (pod.name().clone(), describe(turn, service, pod))).collect();
         let fitting = kept
