@@ -59,6 +59,9 @@ pub struct Run {
     /// Order the steps at random from this seed, instead of calmly
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
+    /// Where to look for findings that are marked as known
+    #[arg(long, value_name = "DIR", default_value = "findings")]
+    findings: PathBuf,
     #[command(flatten)]
     output: Output,
 }
@@ -132,7 +135,8 @@ impl Scenarios {
 
 impl Run {
     pub fn run(self, suite: &Suite) -> Result<ExitCode, Error> {
-        let (subjects, session) = (self.scenarios.load(suite)?, self.output.session());
+        let subjects = self.scenarios.load(suite)?;
+        let session = Session { findings: self.findings, ..self.output.session() };
         let mut printer = self.output.printer(&subjects);
         for subject in &subjects {
             let judgement = session.judge(subject, &Task::Run(self.seed), &|_| {})?;
@@ -196,6 +200,11 @@ impl Replay {
             } else {
                 vec![Finding::load(path)?]
             });
+        }
+        if findings.is_empty() {
+            return Err(
+                format!("{}: there is no saved finding here", self.files[0].display()).into()
+            );
         }
         let subject_of = |finding: &Finding| {
             let variant =

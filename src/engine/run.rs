@@ -76,8 +76,8 @@ pub struct Ending {
     pub lacking: Option<String>,
     /// The real addresses that the controllers tried to reach.
     pub escapes: Vec<String>,
-    /// Scripted faults that no step matched.
-    pub unstruck: Vec<String>,
+    /// Steps of the scenario that came to nothing.
+    pub in_vain: Vec<String>,
     pub requests: u32,
     pub steps: u32,
     pub digest: u64,
@@ -162,12 +162,13 @@ impl<'a> Run<'a> {
 
     pub fn end(self) -> Ending {
         let Choices { departures, faults, injections, .. } = self.choices;
-        let unstruck = injections.iter().map(|(_, step)| step.to_string()).collect();
+        let unstruck = injections.iter().map(|(_, step)| format!("no step matched `{step}`"));
+        let in_vain = unstruck.chain(self.standing.iter().filter_map(Standing::in_vain)).collect();
         Ending {
             lacking: self.ending.lacking.or_else(|| self.server.lacked().map(ToString::to_string)),
             departures,
             faults,
-            unstruck,
+            in_vain,
             steps: self.steps,
             digest: self.digest.finish(),
             ..self.ending

@@ -18,6 +18,14 @@ pub struct Standing {
     /// Empty once it is stopped.
     actions: Vec<Action>,
     place: Place,
+    wrote: bool,
+}
+
+impl Standing {
+    /// A warning, if it never changed anything.
+    pub fn in_vain(&self) -> Option<String> {
+        (!self.wrote).then(|| format!("{}: `{}` never changed anything", self.place, self.name))
+    }
 }
 
 impl Run<'_> {
@@ -136,6 +144,7 @@ impl Run<'_> {
             period: period.max(1),
             actions: actions.to_vec(),
             place: place.clone(),
+            wrote: false,
         });
     }
 
@@ -146,7 +155,7 @@ impl Run<'_> {
     }
 
     pub(super) fn tick(&mut self, index: usize) -> Result<(), Halt> {
-        let Standing { name, period, actions, place } = &self.standing[index];
+        let Standing { name, period, actions, place, .. } = &self.standing[index];
         if actions.is_empty() {
             return Ok(());
         }
@@ -163,7 +172,9 @@ impl Run<'_> {
             }
         }
         if self.server.revision() > before {
-            self.record(name.clone(), What::Write, None)
+            let name = name.clone();
+            self.standing[index].wrote = true;
+            self.record(name, What::Write, None)
         } else {
             Ok(())
         }

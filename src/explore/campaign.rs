@@ -87,7 +87,7 @@ impl Campaign<'_> {
 
     /// Replays `saved`, and then searches.
     pub fn search(&self, effort: &Effort, saved: &[Finding]) -> Result<Results, InputError> {
-        let deadline = effort.time.map(|time| Instant::now() + time);
+        let deadline = effort.time.and_then(|time| Instant::now().checked_add(time));
         self.isolating(|venue, results| {
             let mut learner = Tally::new(venue, results, self.interrupted);
             let calm = learner.first(&Plan::default(), true)?;
@@ -101,10 +101,11 @@ impl Campaign<'_> {
                 .collect();
             let venue = Venue { baseline: learned.as_ref().map(|(baseline, _)| baseline), ..venue };
             let mut tally = Tally::new(venue, results, self.interrupted);
+            tally.deadline = deadline;
             saved.iter().try_for_each(|finding| tally.revisit(finding))?;
             let search = Search::new(effort, &calm, probes);
-            let lanes = (0..effort.jobs.max(1)).map(|_| Lane::new(venue));
-            Pool::scope(lanes, |pool| self.explore(&mut tally, pool, search, effort, deadline))
+            let lanes = (0..effort.jobs.clamp(1, WINDOW as usize)).map(|_| Lane::new(venue));
+            Pool::scope(lanes, |pool| self.explore(&mut tally, pool, search, effort))
         })
     }
 
@@ -114,18 +115,18 @@ impl Campaign<'_> {
         pool: &mut Pool,
         mut search: Search,
         effort: &Effort,
-        deadline: Option<Instant>,
     ) -> Result<(), Stop> {
         let runs = effort.shard.share(effort.runs);
+        tally.results.partial = effort.shard != Shard::default();
         // Each further hang would cost seconds, and tell nothing new.
         let ends = |check: &Text| {
             effort.until.as_ref().is_some_and(|until| until.is_empty() || until == check)
                 || check == check::NO_HANG
         };
         loop {
-            let over = self.interrupted.load(Ordering::Relaxed)
-                || deadline.is_some_and(|deadline| Instant::now() >= deadline);
-            if over || tally.results.found.iter().any(|found| ends(&found.broken.check)) {
+            if tally.is_over() || tally.results.found.iter().any(|found| ends(&found.broken.check))
+            {
+                tally.results.partial |= self.interrupted.load(Ordering::Relaxed);
                 return Ok(());
             }
             let mut exhausted = false;

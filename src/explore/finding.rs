@@ -85,6 +85,16 @@ impl Finding {
             && absolute(&self.scenario) == absolute(&subject.scenario)
     }
 
+    /// Whether both are taken to have one cause. What fails with no departure at all is not the
+    /// bug that needed some, whatever its symptom.
+    pub fn is_like(&self, other: &Finding) -> bool {
+        self.identity() == other.identity()
+    }
+
+    fn identity(&self) -> [&str; 3] {
+        [&self.check, &self.cause, if self.departures.is_empty() { "calm" } else { "" }]
+    }
+
     pub fn plan(&self) -> Plan {
         Plan {
             entropy: self.entropy,
@@ -128,13 +138,20 @@ impl Finding {
         Ok(Finding { scenario, file: Some(file.to_owned()), ..finding })
     }
 
-    /// The saved findings in a folder. None if it does not exist.
+    /// The saved findings in a folder and those in it. None if it does not exist.
     pub fn load_all(folder: &Path) -> Result<Vec<Finding>, InputError> {
-        let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-        let mut files: Vec<PathBuf> =
-            entries.map(|entry| entry.path()).filter(|file| Finding::is_file(file)).collect();
-        files.sort();
-        files.iter().map(|file| Finding::load(file)).collect()
+        let mut entries: Vec<_> =
+            std::fs::read_dir(folder).into_iter().flatten().flatten().collect();
+        entries.sort_by_key(std::fs::DirEntry::file_name);
+        let mut findings = Vec::new();
+        for entry in entries {
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                findings.extend(Finding::load_all(&entry.path())?);
+            } else if Finding::is_file(&entry.path()) {
+                findings.push(Finding::load(&entry.path())?);
+            }
+        }
+        Ok(findings)
     }
 
     fn is_file(path: &Path) -> bool {
@@ -177,8 +194,9 @@ impl Finding {
             self.scenario.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
         let mut hasher = rustc_hash::FxHasher::default();
         parts
-            .iter()
-            .chain([&&*folder, &self.cause.as_str()])
+            .into_iter()
+            .chain([&*folder])
+            .chain(self.identity())
             .for_each(|part| hasher.write(part.as_bytes()));
         format!("{title}-{:08x}.finding.ron", hasher.finish() as u32)
     }

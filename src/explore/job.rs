@@ -188,8 +188,7 @@ impl Subject {
                 failures.iter().map(|failure| Broken::new(failure, &view)).collect();
             let end = job.trace.then(|| Trace::end_state(&view));
             let ending = run.end();
-            let mut warnings: Vec<String> =
-                ending.unstruck.iter().map(|step| format!("no step matched `{step}`")).collect();
+            let mut warnings = ending.in_vain;
             let escape = ending.escapes.first().map(|address| {
                 format!(
                     "a controller tried to reach {address} over the real network, and was refused"

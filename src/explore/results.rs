@@ -42,6 +42,8 @@ pub struct Results {
     pub trace: Option<Trace>,
     /// Whether each run needed a process of its own.
     pub isolated: bool,
+    /// Whether the search was one shard of a campaign, or was interrupted.
+    pub partial: bool,
     /// Whether an exhaustive search tried everything within its bound.
     pub complete: bool,
 }

@@ -1,6 +1,7 @@
 //! The runs beside a search, which make its results trustworthy: repeats, samples and shrinking.
 
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
 
 use super::finding::Finding;
 use super::job::{Broken, Job, Outcome, Plan};
@@ -40,6 +41,7 @@ pub struct Tally<'a> {
     lane: Lane<'a>,
     pub results: &'a mut Results,
     interrupted: &'a AtomicBool,
+    pub deadline: Option<Instant>,
     /// Differences that turned out to need no fault, and so are arbitrary after all.
     excused: Vec<Broken>,
 }
@@ -50,7 +52,12 @@ impl<'a> Tally<'a> {
         results: &'a mut Results,
         interrupted: &'a AtomicBool,
     ) -> Tally<'a> {
-        Tally { lane: Lane::new(venue), results, interrupted, excused: Vec::new() }
+        Tally { lane: Lane::new(venue), results, interrupted, deadline: None, excused: Vec::new() }
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.interrupted.load(Ordering::Relaxed)
+            || self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
     }
 
     pub fn has_baseline(&self) -> bool {
@@ -65,6 +72,11 @@ impl<'a> Tally<'a> {
         let outcome = self.run(&Job { points, trace: true, ..Job::of(plan) })?;
         if !outcome.fatal {
             self.repeat(plan, &outcome)?;
+        }
+        if outcome.broken.iter().any(|broken| broken.check == crate::engine::verdicts::STEPS_APPLY)
+        {
+            // If the calm run cannot take the step either, the scenario is at fault.
+            self.run(&Job::default())?;
         }
         self.results.count(&outcome);
         Ok(outcome)
@@ -106,8 +118,9 @@ impl<'a> Tally<'a> {
         outcome: &Outcome,
         broken: &Broken,
     ) -> Result<(), Stop> {
-        let causes =
-            self.results.found.iter().filter(|found| found.broken.check == broken.check).count();
+        // Saved findings do not count, or enough known ones would hide all others.
+        let searched = self.results.found.iter().filter(|found| found.first_run > 1);
+        let causes = searched.filter(|found| found.broken.check == broken.check).count();
         if self.results.recognise(broken)
             || causes >= CAUSES_PER_CHECK
             || self.excused.iter().any(|other| other.is_like(broken))
@@ -118,7 +131,7 @@ impl<'a> Tally<'a> {
             |outcome: &Outcome| outcome.broken.iter().find(|other| other.is_like(broken)).cloned();
         let attempts = if broken.check == check::NO_HANG { SHRINK_RUNS_HANG } else { SHRINK_RUNS };
         let plan = shrink(plan.exactly(outcome.departures.clone()), attempts, |plan| {
-            let job = (!self.interrupted.load(Ordering::Relaxed)).then(|| Job::of(plan))?;
+            let job = (!self.is_over()).then(|| Job::of(plan))?;
             Some(self.lane.run(&job))
                 .filter(|outcome| outcome.doubt.is_none() && shows(outcome).is_some())
         });

@@ -156,11 +156,14 @@ pub fn serve(prepare: impl FnOnce(&SubjectId) -> Result<Subject, InputError>) ->
     let subject = prepare(&id);
     answer(&subject.as_ref().map(drop));
     let Ok(subject) = subject else { std::process::exit(0) };
-    loop {
-        let job: Job = receive();
+    // A thread of its own notices that the parent has gone, even in the middle of a run.
+    let (sender, jobs) = std::sync::mpsc::channel::<Job>();
+    std::thread::spawn(move || while sender.send(receive()).is_ok() {});
+    for job in jobs {
         take_departures();
         answer(&subject.run(&job, baseline.as_ref(), &mut Noting(job.plan.chooser())));
     }
+    std::process::exit(0)
 }
 
 fn take_departures() -> Vec<Departure> {

@@ -89,7 +89,8 @@ impl Judgement {
                 (Expectation::Fails(check), _) => failed(check),
                 (Expectation::FailsUnderSearch(check), Mode::Seeded) => only_known || failed(check),
                 (Expectation::FailsUnderSearch(check), Mode::Search) => {
-                    self.results.first_failed.is_empty() && failed(check)
+                    self.results.first_failed.is_empty()
+                        && (failed(check) || (self.results.partial && only_known))
                 }
             }
     }

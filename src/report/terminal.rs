@@ -193,7 +193,7 @@ impl Judgement {
         let Found { finding, broken, .. } = found;
         let is_new = !self.saved.is_empty()
             && self.mode == Mode::Search
-            && !self.saved.iter().any(|saved| saved.cause == finding.cause);
+            && !self.saved.iter().any(|saved| saved.is_like(finding));
         let when = if broken.step > 0 {
             format!(" at step {}, {:.1?} in", broken.step, Duration::from_millis(broken.at))
         } else {

@@ -109,6 +109,9 @@ impl Script {
             Written::Inject(controller, action, target, twist) => {
                 let (controller, target) = (values.name(controller)?, values.target(target)?);
                 let action = values.parsed(action, injected_action)?;
+                if matches!(twist, crate::choice::Twist::Refuse(..400 | 600..)) {
+                    return Err(place.error("a refusal's code must be from 400 to 599"));
+                }
                 let summary = format!("inject {twist:?} into {controller}: {action} {target}");
                 (StepKind::Inject(Injection { controller, action, target, twist }), summary)
             }

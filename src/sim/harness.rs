@@ -1,5 +1,6 @@
 //! A folder of scenarios as named tests, each with a snapshot.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -9,7 +10,7 @@ use libtest_mimic::{Arguments, Failed, Trial};
 use super::session::{Session, Task, declared};
 use super::suite::{Selection, Suite};
 use crate::explore::worker::Relaunch;
-use crate::explore::{Effort, Finding, Isolation, Subject};
+use crate::explore::{Effort, Finding, Isolation, Status, Subject};
 use crate::report::{Judgement, Report, quoted};
 use crate::scenario::{Expectation, InputError, Scenario};
 
@@ -111,6 +112,10 @@ fn finding_test(suite: &Arc<Suite>, session: &Session, finding: Finding) -> Tria
             &Task::Replay(Box::new(finding)),
             &|_| {},
         )?;
+        if matches!(judgement.results.reviewed[..], [Status::Stale(_)]) {
+            // Past any capture, since the test passes and yet guards nothing.
+            let _ = write!(std::io::stderr(), "\n{}", Report(vec![judgement.clone()]));
+        }
         let all_accounted_for =
             judgement.results.found.iter().all(|found| !judgement.is_surprise(found));
         if all_accounted_for && judgement.results.doubt.is_none() {

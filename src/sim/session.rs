@@ -9,7 +9,7 @@ use super::suite::place_of;
 use crate::check;
 use crate::choice::Faults;
 use crate::explore::worker::Relaunch;
-use crate::explore::{Campaign, Effort, Finding, Isolation, Plan, Progress, Subject};
+use crate::explore::{Campaign, Effort, Finding, Isolation, Plan, Progress, Status, Subject};
 use crate::report::{Judgement, Mode};
 use crate::scenario::{Expectation, InputError};
 
@@ -63,13 +63,11 @@ impl Session {
             }
         };
         for found in &mut results.found {
-            if let Some(same) = saved.iter().find(|saved| {
-                (&saved.check, &saved.cause) == (&found.finding.check, &found.finding.cause)
-            }) {
-                found.finding.known.clone_from(&same.known);
+            if let Some(index) = saved.iter().position(|saved| saved.is_like(&found.finding)) {
+                found.finding.known.clone_from(&saved[index].known);
                 // A file that still shows the failure stays as it is, with whatever was added to it.
-                found.finding.file =
-                    same.file.clone().filter(|_| same.departures == found.finding.departures);
+                let still_there = results.reviewed.get(index) == Some(&Status::StillThere);
+                found.finding.file = saved[index].file.clone().filter(|_| still_there);
             }
         }
         saved.truncate(results.reviewed.len());

@@ -10,7 +10,9 @@ use crate::driver::rust::{Context, Exit, RustController};
 use crate::engine::{Attached, Setup};
 use crate::explore::{Subject, SubjectId, worker};
 use crate::json::Text;
-use crate::scenario::{Action, ControllerSpec, InputError, Launch, Place, Program, Scenario};
+use crate::scenario::{
+    Action, ControllerSpec, InputError, Launch, Place, Program, Scenario, StepKind,
+};
 
 /// Your controllers, by the names that scenarios call them.
 ///
@@ -200,6 +202,12 @@ impl Suite {
         for variant in &scenario.variants {
             check_variant(&controllers, &variant.name)
                 .map_err(|cause| variant.place.error(cause))?;
+        }
+        for step in scenario.setup.iter().chain(&scenario.steps) {
+            let StepKind::Upgrade { controller, variant } = &step.kind else { continue };
+            let upgraded: Vec<Attached> =
+                controllers.iter().filter(|one| one.spec.name == *controller).cloned().collect();
+            check_variant(&upgraded, variant).map_err(|cause| step.place.error(cause))?;
         }
         check::validate(scenario, &self.invariants)?;
         let runs = |name: &Text| {

@@ -72,13 +72,22 @@ fn bad_input_exits_with_2_and_names_file_line_and_cause() {
             "no variant `fixd`",
         ),
         (r#"variants: {"a": Fails("nothing")}, steps: []"#, "no check `nothing`"),
+        (
+            r#"controllers: [Rust("cloneset")], steps: [Upgrade("cloneset", "fixd")]"#,
+            "no variant `fixd`",
+        ),
+        (
+            r#"controllers: [Rust("cloneset")], steps: [Inject("cloneset", "get", "pods", Refuse(200))]"#,
+            "400 to 599",
+        ),
+        (r#"steps: [Patch("deploy/typo", "spec: {replicas: 1}")]"#, "typo"),
         (r#"faults: ["crashes"], steps: []"#, "`crashes` is not a fault"),
         (r#"steps: [Apply("absent.yaml")]"#, "absent.yaml"),
         (r#"steps: [Eventually("x", "1 +")]"#, "1 +"),
         (r#"steps: [Eventually("x", "get('pod/a').status.phaze == ''")]"#, "phaze"),
     ] {
         let folder = with_scenario(&format!("Scenario(\n{second_line}\n)"));
-        let (status, text) = settle(folder.path(), &["run", "my test.ron"]);
+        let (status, text) = settle(folder.path(), &["run", "my test.ron", "--seed", "3"]);
         assert!(
             status == 2 && text.contains("my test.ron:2") && text.contains(cause),
             "{second_line}: {status} {text}"
@@ -163,4 +172,30 @@ fn init_writes_a_scenario_that_runs_and_never_overwrites() {
     std::fs::write(folder.path().join("new/starter.ron"), "mine").unwrap();
     assert_eq!(settle(folder.path(), &["init", "new"]).0, 2);
     assert_eq!(std::fs::read_to_string(folder.path().join("new/starter.ron")).unwrap(), "mine");
+}
+
+#[test]
+fn a_known_race_does_not_excuse_a_calm_failure_and_keeps_its_file() {
+    let folder = with_scenario(RACE);
+    let fuzz = || {
+        settle(folder.path(), &["fuzz", ".", "--runs", "2000", "--fail-fast", "--format", "json"])
+    };
+    let file = folder.path().join(lines(&fuzz().1)[0]["findings"][0].as_str().unwrap());
+    let marked = std::fs::read_to_string(&file)
+        .unwrap()
+        .replace("    entropy:", "    known: \"later\", // mine\n    entropy:");
+    std::fs::write(&file, &marked).unwrap();
+    assert_eq!(fuzz().0, 0);
+    std::fs::write(
+        folder.path().join("my test.ron"),
+        RACE.replace("spec: {", "spec: {nodeName: node-2, "),
+    )
+    .unwrap();
+    assert_eq!((fuzz().0, settle(folder.path(), &["run", "."]).0), (1, 1));
+    assert_eq!(std::fs::read_to_string(&file).unwrap(), marked);
+}
+
+#[test]
+fn replaying_nothing_is_bad_input() {
+    assert_eq!(settle(with_scenario(RACE).path(), &["replay", "."]).0, 2);
 }
