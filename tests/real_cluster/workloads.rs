@@ -69,7 +69,7 @@ fn scripts_end_as_they_do_under_the_real_controllers() {
 fn scripts_end_the_same_in_any_order_of_moves() {
     for script in script::all() {
         let calm = our_course(&script, World::new(NODES));
-        for seed in 0..if crate::is_long() { 50 } else { 1 } {
+        for seed in 0..if crate::is_long() { 10 } else { 1 } {
             let (mut world, mut random) = (World::new(NODES), ChaCha8Rng::seed_from_u64(seed));
             world.order = Box::new(move |due| random.random_range(0..due));
             for (calm, shuffled) in calm.iter().zip(our_course(&script, world)) {

@@ -17,5 +17,6 @@ steps:
 name: a budget recovers when an evicted pod is replaced
 steps:
   - {create: pdb/web, with: {spec: {maxUnavailable: 1}}}
-  - {create: sts/web}
+  # A real controller that misses the pod's end takes its successor to be disrupted for two minutes.
+  - {create: sts/web, with: {spec: {template: {spec: {containers: [{name: main, image: one, lifecycle: {preStop: {sleep: {seconds: 5}}}}]}}}}}
   - {evict: pod/web-1}
