@@ -133,7 +133,14 @@ impl Finding {
             )));
         }
         let finding: Finding = options().from_str(text).map_err(refuse)?;
-        let scenario = absolute(file).with_file_name(&finding.scenario);
+        // A scenario given as text has no file, so the way up is taken by hand.
+        let mut scenario = absolute(file).with_file_name("");
+        for part in finding.scenario.components() {
+            match part {
+                Component::ParentDir => _ = scenario.pop(),
+                part => scenario.push(part),
+            }
+        }
         let scenario = relative(&scenario, Path::new("."));
         Ok(Finding { scenario, file: Some(file.to_owned()), ..finding })
     }

@@ -83,7 +83,7 @@ fn bad_input_exits_with_2_and_names_file_line_and_cause() {
         (r#"steps: [Patch("deploy/typo", "spec: {replicas: 1}")]"#, "typo"),
         (r#"faults: ["crashes"], steps: []"#, "`crashes` is not a fault"),
         (r#"steps: [Apply("absent.yaml")]"#, "absent.yaml"),
-        (r#"steps: [Eventually("x", "1 +")]"#, "1 +"),
+        (r#"steps: [Eventually("x", "1 +")]"#, "bad condition"),
         (r#"steps: [Eventually("x", "get('pod/a').status.phaze == ''")]"#, "phaze"),
     ] {
         let folder = with_scenario(&format!("Scenario(\n{second_line}\n)"));

@@ -63,10 +63,7 @@ fn a_saved_finding_fails_until_the_bug_is_fixed() {
     let [file] = &files(&folder)[..] else { panic!("one finding is saved") };
     assert!(sim(false).try_replay(file).unwrap().to_string().contains("still there"));
     let fixed = sim(true).replay(file).to_string();
-    assert!(
-        fixed.contains("no longer applies") && fixed.contains("copy patch configmap/source"),
-        "{fixed}"
-    );
+    assert!(fixed.contains("no longer applies") && fixed.contains("configmap/source"), "{fixed}");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 /// Sets how many real seconds a controller may run without going idle. 0 is for ever.
@@ -31,6 +31,9 @@ pub fn on_fatal(last_words: fn(Fatal)) {
 
 pub(super) fn end(fatal: Fatal) -> ! {
     use std::io::Write;
+    // Several runs may come here at once. The first decides, and the others wait for the end.
+    static ENDING: Mutex<()> = Mutex::new(());
+    let _alone = ENDING.lock();
     if let Some(last_words) = LAST_WORDS.get() {
         last_words(fatal);
     }
