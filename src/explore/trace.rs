@@ -231,6 +231,7 @@ impl Trace {
                     | KindId::NODE
                     | KindId::ENDPOINTS
                     | KindId::ENDPOINT_SLICE
+                    | KindId::PERSISTENT_VOLUME
                     | KindId::CUSTOM_RESOURCE_DEFINITION
             );
             let automatic = matches!(
