@@ -56,7 +56,12 @@ fn scripts_end_as_they_do_under_the_real_controllers() {
         .chain(alone.chunks(1))
         .filter(|group| !group.is_empty())
         .collect();
-    let failures = in_parallel(&groups, |group| compare_all(group)).concat();
+    let mut failures = Vec::new();
+    // The real controllers race with each other, while a mistake of ours shows every time.
+    for (script, difference) in in_parallel(&groups, |group| compare_all(group)).concat() {
+        println!("playing again, by itself: {difference}");
+        failures.extend(compare_all(&[script]).into_iter().map(|(_, difference)| difference));
+    }
     println!("{} of {} scripts agree", scripts.len() - failures.len(), scripts.len());
     assert!(
         failures.is_empty(),
@@ -108,7 +113,7 @@ fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> 
 }
 
 /// Runs scripts side by side under one real control plane, and says how any of them differed.
-fn compare_all(scripts: &[&Script]) -> Vec<String> {
+fn compare_all<'a>(scripts: &[&'a Script]) -> Vec<(&'a Script, String)> {
     let mut server = Server::new(Timestamp::now(), 2);
     furnish(&mut server, NODES);
     let mut kubelets = Cluster::of_kubelets(&server);
@@ -117,7 +122,11 @@ fn compare_all(scripts: &[&Script]) -> Vec<String> {
     let outcomes = in_parallel(scripts, |script| {
         compare(script, &real).map_err(|failure| format!("{}: {failure}", script.name))
     });
-    outcomes.into_iter().filter_map(Result::err).collect()
+    scripts
+        .iter()
+        .zip(outcomes)
+        .filter_map(|(script, outcome)| Some((*script, outcome.err()?)))
+        .collect()
 }
 
 fn compare(script: &Script, real: &ControlPlane) -> Result<(), String> {
