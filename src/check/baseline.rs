@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::no_extra_harm::{Harm, Harms};
-use super::outline::{Family, Field, Outline, PRESENCE, as_pairs};
+use super::outline::{Family, Field, Outline, PRESENCE, as_pairs, is_compared};
 use crate::engine::{Halt, Run};
 use crate::json::Text;
 
@@ -27,10 +27,16 @@ pub struct Sample {
 impl Sample {
     /// The end of a settled run, and what changes if it is left alone for another quiet window.
     pub fn watch_end(run: &mut Run<'_>) -> Result<(Outline, Vec<Field>), Halt> {
-        let end = Outline::of(&run.view());
+        let (end, last) = (Outline::of(&run.view()), run.server().revision());
         run.wait(run.quiet_window())?;
-        let moving = end.differences(&Outline::of(&run.view())).into_iter().cloned().collect();
-        Ok((end, moving))
+        let (view, mut moving) = (run.view(), BTreeSet::new());
+        for change in (last + 1..=view.server.revision()).filter_map(|at| view.server.change(at)) {
+            let [old, new] = [&change.old, &change.new].map(|version| {
+                Outline::of_objects(version.iter().filter(|object| is_compared(object)), &view)
+            });
+            moving.extend(old.differences(&new).into_iter().cloned());
+        }
+        Ok((end, moving.into_iter().collect()))
     }
 }
 
@@ -38,7 +44,10 @@ impl Sample {
 pub struct Baseline {
     /// Kinds whose names differ from run to run in ways that we cannot tell from the name alone.
     loosely_named: BTreeSet<Text>,
+    /// Maps and lists whose keys differ from run to run.
+    loosely_keyed: BTreeSet<Field>,
     arbitrary: BTreeSet<Field>,
+    moving: BTreeSet<Field>,
     end: Outline,
     /// The most of each harm in any sample.
     #[serde(with = "as_pairs")]
@@ -68,11 +77,15 @@ impl Baseline {
         baseline.end = samples.first().map(|calm| baseline.regroup(&calm.end)).unwrap_or_default();
         for sample in samples {
             let end = baseline.regroup(&sample.end);
-            let moving =
-                sample.moving.iter().map(|(family, path)| (baseline.group(family), path.clone()));
-            let varying: Vec<Field> =
-                baseline.end.differences(&end).into_iter().cloned().chain(moving).collect();
-            baseline.arbitrary.extend(varying);
+            for field in baseline.end.differences(&end) {
+                baseline.loosely_keyed.extend(baseline.end.would_hold(field));
+                baseline.arbitrary.insert(field.clone());
+            }
+            for (family, path) in &sample.moving {
+                let field = (baseline.group(family), path.clone());
+                baseline.arbitrary.insert(field.clone());
+                baseline.moving.insert(field);
+            }
             for (harm, count) in baseline.regroup_harms(&sample.harms) {
                 let most = baseline.harms.entry(harm).or_default();
                 *most = count.max(*most);
@@ -118,11 +131,22 @@ impl Baseline {
 
     /// Where even the number of members varies, nothing about a family is held against a run.
     pub fn is_arbitrary(&self, field: &Field) -> bool {
-        self.arbitrary.contains(field)
-            || self.arbitrary.contains(&(field.0.clone(), PRESENCE.into()))
+        let holds_it =
+            |(family, parent): &Field| *family == field.0 && field.1.starts_with(&**parent);
+        covers(&self.arbitrary, field)
+            || (self.end.values(field).is_empty() && self.loosely_keyed.iter().any(holds_it))
+    }
+
+    /// Whether it changes even in a settled cluster.
+    pub fn is_moving(&self, field: &Field) -> bool {
+        covers(&self.moving, field)
     }
 
     pub fn most(&self, harm: &(Family, Harm)) -> u32 {
         self.harms.get(harm).copied().unwrap_or_default()
     }
+}
+
+fn covers(fields: &BTreeSet<Field>, field: &Field) -> bool {
+    fields.contains(field) || fields.contains(&(field.0.clone(), PRESENCE.into()))
 }

@@ -8,6 +8,7 @@ mod no_extra_harm;
 mod no_lost_update;
 mod no_stuck_error;
 mod outline;
+mod owners;
 mod probe;
 mod same_end;
 mod state;
@@ -55,7 +56,7 @@ const BUILT_IN: &[(&str, Applies)] = &[
 
 /// Whether a check holds a run against the fault-free ones.
 pub fn compares(check: &str) -> bool {
-    [same_end::NAME, no_extra_harm::NAME, probe::NO_HISTORY].contains(&check)
+    [same_end::NAME, no_extra_harm::NAME, probe::RESTART, probe::NO_HISTORY].contains(&check)
 }
 
 /// Whether a built-in check applies to a scenario.
@@ -89,7 +90,8 @@ pub fn of_some_runs(setup: &Setup) -> impl Iterator<Item = &'static str> {
 /// Whether such a check judges a run with this probe, once there is a baseline.
 pub fn judges(check: &str, probe: Option<Probe>) -> bool {
     probe.is_some_and(|probe| probe.check() == check)
-        || (compares(check) && check != probe::NO_HISTORY && probe != Some(Probe::LateStart))
+        || ([same_end::NAME, no_extra_harm::NAME].contains(&check)
+            && probe != Some(Probe::LateStart))
 }
 
 /// The faults that a search of this scenario may inject.

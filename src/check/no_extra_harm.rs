@@ -1,21 +1,28 @@
-//! A run with faults creates, deletes and restarts no more than the fault-free ones do.
+//! Under faults, the controllers create, delete, restart and scale down no more than without them.
+//!
+//! What Kubernetes then does about it varies with timing, and is not counted.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
 use super::baseline::Baseline;
-use super::outline::{Family, is_compared};
+use super::outline::{Family, PRESENCE, is_compared};
+use super::owners::is_doomed;
 use crate::api::{Change, KindId, Object, Verb};
 use crate::choice::Twist;
 use crate::engine::{Cause, Entry, FAULT, Failure, SCENARIO, View, What};
+use crate::json::Json;
 
 pub const NAME: &str = "no extra harm";
 
+/// The worst comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Harm {
     Deleted,
     Restarted,
+    /// Counted in replicas.
+    ScaledDown,
     Created,
 }
 
@@ -23,112 +30,116 @@ pub type Harms = BTreeMap<(Family, Harm), u32>;
 
 #[derive(Default)]
 pub struct NoExtraHarm {
-    done: Vec<(Object, Harm)>,
+    done: Vec<(Object, Harm, u32)>,
     /// Creations whose author never learned that they happened.
     unacknowledged: u32,
     reply_will_be_lost: bool,
-    /// A controller that sees the past cannot know which of its objects exist already.
+    restarted_behind: bool,
+    /// A controller that sees the past rightly works towards the spec of that time.
     saw_the_past: bool,
+    user_deleted: bool,
+    /// Another writer touched a ConfigMap or a Secret, which is a reason to roll pods.
+    reconfigured: bool,
     /// A fault destroyed something, and there is no telling what making up for that takes.
     destroyed: bool,
 }
 
 impl NoExtraHarm {
-    pub fn see(&mut self, entry: &Entry) {
+    pub fn see(&mut self, entry: &Entry, view: &View<'_>) {
         match &entry.what {
             What::Departure(departure, Cause::Search) => match departure.twist {
-                Twist::LoseReply => self.reply_will_be_lost = true,
-                Twist::RestartBehind(_) => self.saw_the_past = true,
+                Twist::LoseReply | Twist::CrashAfter => self.reply_will_be_lost = true,
+                Twist::RestartBehind(_) => self.restarted_behind = true,
                 Twist::Lose | Twist::LoseNode | Twist::Recreate => self.destroyed = true,
                 _ => {}
             },
             What::Request(served) => {
-                self.unacknowledged += u32::from(
-                    std::mem::take(&mut self.reply_will_be_lost) && served.verb == Verb::Create,
-                );
+                let lost = std::mem::take(&mut self.reply_will_be_lost);
+                self.unacknowledged += u32::from(lost && served.verb == Verb::Create);
+                self.saw_the_past |= self.restarted_behind && served.accepts_stale();
             }
             _ => {}
         }
-        let counted = |change: &&Change| {
-            is_compared(change.key().kind) && change.writer != SCENARIO && change.writer != FAULT
-        };
-        self.done.extend(
-            entry
-                .changes
-                .iter()
-                .filter(counted)
-                .filter_map(|change| Some((change.object().clone(), harm(change)?))),
-        );
+        for change in entry.changes.iter().filter(|change| is_compared(change.object())) {
+            if change.writer == FAULT {
+                self.reconfigured |=
+                    matches!(change.key().kind, KindId::CONFIG_MAP | KindId::SECRET);
+            } else if change.writer == SCENARIO {
+                self.user_deleted |= matches!(harm(change), Some((Harm::Deleted, _)));
+            } else if view.setup.is_controller(&change.writer)
+                && let Some((harm, amount)) = harm(change)
+                // Until it hears that an owner has gone, a controller keeps making its children.
+                && !is_doomed(change.old.as_ref().unwrap_or(change.object()), view.server)
+            {
+                self.done.push((change.object().clone(), harm, amount));
+            }
+        }
     }
 
     pub fn harms(&self, view: &View<'_>) -> Harms {
         let mut harms = Harms::new();
-        for (object, harm) in &self.done {
-            *harms.entry((Family::of(object, view), *harm)).or_default() += 1;
+        for (object, harm, amount) in &self.done {
+            *harms.entry((Family::of(object, view), *harm)).or_default() += amount;
         }
         harms
     }
 
-    pub fn judge(&self, baseline: &Baseline, view: &mut View<'_>) {
-        if self.destroyed {
-            return;
-        }
+    pub fn failure(&self, baseline: &Baseline, view: &View<'_>) -> Option<Failure> {
         let harms = baseline.regroup_harms(&self.harms(view));
-        let excess = harms.iter().filter(|(harm, count)| {
-            **count > baseline.most(harm).saturating_add(self.allowance(harm))
+        let excess = harms.iter().filter(|(what @ (family, _), count)| {
+            **count > baseline.most(what).saturating_add(self.allowance(what))
+                && !baseline.is_moving(&(family.clone(), PRESENCE.into()))
         });
-        let Some((what @ (family, harm), count)) = excess.min_by_key(|((_, harm), _)| *harm) else {
-            return;
-        };
+        let (what @ (family, harm), count) = excess.min_by_key(|((_, harm), _)| *harm)?;
         let deed = match harm {
             Harm::Deleted => "deleted",
             Harm::Restarted => "restarted",
+            Harm::ScaledDown => "scaled down",
             Harm::Created => "created",
         };
-        let members = self
-            .done
-            .iter()
-            .map(|(object, _)| object)
+        let members = (self.done.iter().map(|(object, ..)| object))
             .filter(|object| family.includes(&Family::of(object, view)));
         let failure =
             Failure::new(NAME, format!("{family} is {deed} more often than without faults"))
                 .about(members.map(|object| object.key().clone()));
-        view.fail(Failure {
-            values: vec![(
-                format!("times {deed}"),
-                format!("{count} here, but {} without faults", baseline.most(what)),
-            )],
-            ..failure
-        });
+        let counts = format!("{count} here, but {} without faults", baseline.most(what));
+        Some(Failure { values: vec![(format!("times {deed}"), counts)], ..failure })
     }
 
     /// What the faults themselves account for.
     fn allowance(&self, (family, harm): &(Family, Harm)) -> u32 {
+        // Under a fixed name, a second attempt to create is refused.
         let generated = family.name.contains('*');
-        match (self.saw_the_past, generated) {
-            (true, _) if generated || *harm == Harm::Created => u32::MAX,
-            // Under a fixed name, a second attempt to create is refused.
-            (_, true) => self.unacknowledged,
-            _ => 0,
+        // No view of the past excuses losing data, or taking an object for its earlier namesake.
+        let inexcusable = *harm == Harm::Deleted
+            && (family.kind == "persistentvolumeclaim" || (self.user_deleted && !generated));
+        let rolls = *harm == Harm::Restarted || family.kind == "pod";
+        if self.destroyed || (self.saw_the_past && !inexcusable) || (self.reconfigured && rolls) {
+            u32::MAX
+        } else if generated {
+            self.unacknowledged
+        } else {
+            0
         }
     }
 }
 
-fn harm(change: &Change) -> Option<Harm> {
-    let Some(old) = &change.old else { return Some(Harm::Created) };
-    let images = |pod: &Object| {
-        pod["spec"]["containers"]
-            .items()
-            .iter()
-            .map(|container| container["image"].clone())
-            .collect::<Vec<_>>()
+fn harm(change: &Change) -> Option<(Harm, u32)> {
+    let (old, new) = match (&change.old, &change.new) {
+        (None, _) => return Some((Harm::Created, 1)),
+        (Some(old), _) if old.is_terminating() => return None,
+        (Some(old), Some(new)) if !new.is_terminating() => (&old["spec"], &new["spec"]),
+        _ => return Some((Harm::Deleted, 1)),
     };
-    match &change.new {
-        _ if old.is_terminating() => None,
-        Some(new) if !new.is_terminating() => (old.key().kind == KindId::POD
-            && old["spec"] != new["spec"]
-            && images(old) != images(new))
-        .then_some(Harm::Restarted),
-        _ => Some(Harm::Deleted),
+    let rolls =
+        !old["template"]["spec"]["containers"].is_null() && old["template"] != new["template"];
+    if rolls || !images(old).eq(images(new)) {
+        return Some((Harm::Restarted, 1));
     }
+    let fewer = old["replicas"].as_i64()?.checked_sub(new["replicas"].as_i64()?)?;
+    (fewer > 0).then_some((Harm::ScaledDown, u16::try_from(fewer).unwrap_or(u16::MAX).into()))
+}
+
+fn images(spec: &Json) -> impl Iterator<Item = &Json> {
+    spec["containers"].items().iter().map(|container| &container["image"])
 }

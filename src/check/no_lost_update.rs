@@ -73,8 +73,14 @@ impl NoLostUpdate {
                         && change.old.as_ref().is_some_and(|before| !has(before, name))
                         && has(change.object(), name)
                 };
+                // What Kubernetes notes on an object, it notes again.
+                let matters = |change: &&Change| {
+                    !matches!(*field, "labels" | "annotations")
+                        || view.setup.is_controller(&change.writer)
+                };
                 if let Some(added) = unseen
                     .filter(adds)
+                    .filter(matters)
                     .find(|change| self.is_another(change, &entry.actor, served, field))
                 {
                     let (actor, object) = (&entry.actor, view.name(old.key()));

@@ -3,9 +3,9 @@
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use crate::api::{Key, Verb};
+use crate::api::{Key, KindId, Verb};
 use crate::driver::Millis;
-use crate::engine::{Entry, Failure, Observer, Served, View, What};
+use crate::engine::{Entry, Failure, Observer, SCENARIO, Served, View, What};
 use crate::json::Text;
 use crate::scenario::InputError;
 
@@ -15,12 +15,15 @@ pub const NAME: &str = "no stuck error";
 const RETRY: &str = "error policy requested retry";
 /// Fewer refusals than this are not yet a habit.
 const REPEATS: u32 = 3;
+/// A refusal this soon after the user's last change may still be about the state before it.
+const AFTERMATH: Millis = 60_000;
 
 #[derive(Default)]
 pub struct NoStuckError {
     /// By writer, verb and what the request is for.
     refused: IndexMap<(Text, Verb, Text), Refusals, FxBuildHasher>,
     retries: FxHashSet<u32>,
+    user_acted_at: Millis,
 }
 
 struct Refusals {
@@ -32,6 +35,8 @@ struct Refusals {
     code: u16,
     message: String,
     key: Option<Key>,
+    /// If it is a refusal that controllers often expect, the reconcile that met it.
+    expected_in: Option<u32>,
 }
 
 impl NoStuckError {
@@ -43,10 +48,10 @@ impl NoStuckError {
         };
         match (served.verb, refusal.reason) {
             (Verb::Get | Verb::List | Verb::Watch, "NotFound" | "Expired") => false,
-            // Making sure that something is there, or is not, is fine unless the controller minds the answer.
-            (Verb::Create, "AlreadyExists") | (Verb::Delete, "NotFound") => {
-                self.retries.contains(&served.reconcile)
-            }
+            // A standby asks for a lease for ever, and a dry run is a question.
+            _ if is_for(served, KindId::LEASE) => false,
+            _ if served.uri.query().is_some_and(|query| query.contains("dryRun=")) => false,
+            _ if is_expected(served) => self.retries.contains(&served.reconcile),
             _ => true,
         }
     }
@@ -55,6 +60,10 @@ impl NoStuckError {
         let stuck = self.is_stuck(served);
         if served.injected || (!stuck && self.refused.is_empty()) {
             return;
+        }
+        // A reconcile that goes on to more than reporting did not mind the refusal.
+        if served.subresource != "status" && !is_for(served, KindId::EVENT) {
+            self.refused.retain(|_, refusals| refusals.expected_in != Some(served.reconcile));
         }
         let name = served.key.as_ref().map_or("", |key| key.name.as_str());
         let request = (
@@ -78,12 +87,24 @@ impl NoStuckError {
                 (old.count, old.first, old.gap.max(entry.at - old.last))
             });
             let (code, message, key) = (refusal.code, refusal.message.clone(), served.key.clone());
-            self.refused.insert(
-                request,
-                Refusals { count: count + 1, first, last: entry.at, gap, code, message, key },
-            );
+            let (count, last) = (count + 1, entry.at);
+            let expected_in = is_expected(served).then_some(served.reconcile);
+            let refusals = Refusals { count, first, last, gap, code, message, key, expected_in };
+            self.refused.insert(request, refusals);
         }
     }
+}
+
+fn is_for(served: &Served, kind: KindId) -> bool {
+    served.key.as_ref().is_some_and(|key| key.kind == kind)
+}
+
+/// Making sure that something is there, or is not, is fine unless the controller minds the answer.
+fn is_expected(served: &Served) -> bool {
+    served.refusal.as_ref().is_some_and(|refusal| match served.verb {
+        Verb::Create => refusal.reason == "AlreadyExists",
+        _ => refusal.reason == "NotFound",
+    })
 }
 
 impl Observer for NoStuckError {
@@ -94,6 +115,9 @@ impl Observer for NoStuckError {
                 _ = self.retries.insert(*reconcile)
             }
             What::ReconcileEnded { reconcile } => _ = self.retries.remove(reconcile),
+            What::Script(_) | What::Write if entry.actor == SCENARIO => {
+                self.user_acted_at = entry.at
+            }
             _ => {}
         }
         Ok(())
@@ -103,7 +127,8 @@ impl Observer for NoStuckError {
         let quiet = view.setup.scenario.settling.quiet.as_millis() as Millis;
         for ((writer, verb, path), refusals) in &self.refused {
             // A backoff at most doubles, so after a longer silence the controller has moved on.
-            let ongoing = view.now - refusals.last <= 2 * refusals.gap + 1000;
+            let ongoing = view.now - refusals.last <= 2 * refusals.gap + 1000
+                && refusals.last >= self.user_acted_at + AFTERMATH.min(quiet / 3);
             if refusals.count >= REPEATS && ongoing && refusals.last - refusals.first >= quiet / 3 {
                 let target =
                     refusals.key.as_ref().map_or_else(|| path.clone(), |key| view.name(key));

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
+use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
 
@@ -12,21 +13,24 @@ use crate::json::{Json, Text};
 /// Fields that tell how a run went, not where it ended.
 const INCIDENTAL: &[&str] = &[
     "uid",
-    "resourceVersion",
-    "generation",
-    "observedGeneration",
     "managedFields",
     "generateName",
+    "deletionGracePeriodSeconds",
     "nodeName",
-    "clusterIP",
-    "clusterIPs",
     "nodePort",
     "healthCheckNodePort",
     "volumeName",
     "collisionCount",
-    "message",
+    "deployment.kubernetes.io/revision",
     "volume.kubernetes.io/selected-node",
 ];
+/// The same, for the ends of names, less a first letter that may be a capital.
+const INCIDENTAL_ENDINGS: &[&str] = &["eneration", "esourceVersion", "esource-version"];
+/// A field of a status tells of the way there if its name has one of these in it.
+const NARRATIVE: &[&str] = &["essage", "eason", "istory", "lastErr", "lastFail", "revious"];
+/// The same, for numbers.
+const SETBACKS: &[&str] =
+    &["etries", "etryCount", "ttempt", "ailure", "rror", "estart", "econcil", "ackoff"];
 
 const WORD_ENDS: [char; 6] = ['"', '\'', '=', ' ', ',', '\n'];
 
@@ -70,8 +74,12 @@ pub type Field = (Family, Text);
 
 impl Outline {
     pub fn of(view: &View<'_>) -> Outline {
+        Outline::of_objects(compared(view), view)
+    }
+
+    pub fn of_objects<'a>(objects: impl Iterator<Item = &'a Object>, view: &View<'_>) -> Outline {
         let mut outline = Outline::default();
-        for object in compared(view) {
+        for object in objects {
             let family = Family::of(object, view);
             leaves(object, view, &mut |path, value| {
                 outline.0.entry((family.clone(), path.into())).or_default().push(value.into())
@@ -94,6 +102,17 @@ impl Outline {
         fields
     }
 
+    /// For a field that it lacks, the innermost map or list on the way there that it has.
+    pub fn would_hold(&self, field @ (family, path): &Field) -> Option<Field> {
+        let has = |parent: &str| {
+            let next = self.0.range((family.clone(), Text::from(parent))..).next();
+            next.is_some_and(|((other, path), _)| other == family && path.starts_with(parent))
+        };
+        let mut parents = path.rmatch_indices(['.', '[']).map(|(at, _)| &path[..at]);
+        let parent = parents.find(|parent| has(parent)).filter(|_| !self.0.contains_key(field))?;
+        Some((family.clone(), parent.into()))
+    }
+
     pub fn values(&self, field: &Field) -> &[Text] {
         self.0.get(field).map_or(&[], Vec::as_slice)
     }
@@ -102,6 +121,7 @@ impl Outline {
     pub fn show(&self, field: &Field) -> String {
         match (self.values(field), field.1 == PRESENCE) {
             (values, true) => values.len().to_string(),
+            ([], _) if field.1.ends_with("].status") => "not True".into(),
             ([], _) => "unset".into(),
             _ if field.0.kind == "secret" => "(hidden)".into(),
             (values, _) => values.join(", "),
@@ -109,26 +129,30 @@ impl Outline {
     }
 }
 
-/// Whether two runs can be expected to agree on objects of this kind.
-pub fn is_compared(kind: KindId) -> bool {
-    !matches!(
-        kind,
+/// Whether two runs can be expected to agree on it. Records of the past, and what the clock or
+/// the choice of nodes decides, they cannot.
+pub fn is_compared(object: &Object) -> bool {
+    let is_of = |kind: &str| object.controller().is_some_and(|owner| owner["kind"] == kind);
+    match object.key().kind {
         KindId::EVENT
-            | KindId::LEASE
-            | KindId::NODE
-            | KindId::ENDPOINTS
-            | KindId::ENDPOINT_SLICE
-            | KindId::PERSISTENT_VOLUME
-            | KindId::CUSTOM_RESOURCE_DEFINITION
-    )
+        | KindId::LEASE
+        | KindId::NODE
+        | KindId::ENDPOINTS
+        | KindId::ENDPOINT_SLICE
+        | KindId::PERSISTENT_VOLUME
+        | KindId::CONTROLLER_REVISION
+        | KindId::CUSTOM_RESOURCE_DEFINITION => false,
+        KindId::REPLICA_SET => !is_of("Deployment"),
+        KindId::JOB => !is_of("CronJob"),
+        KindId::POD => !is_of("Job"),
+        _ => true,
+    }
 }
 
 /// The objects that a run has made or changed.
 pub fn compared<'a>(view: &View<'a>) -> impl Iterator<Item = &'a Object> + use<'a> {
     let first = view.setup.server.revision();
-    view.server
-        .objects()
-        .filter(move |object| object.revision() > first && is_compared(object.key().kind))
+    view.server.objects().filter(move |object| object.revision() > first && is_compared(object))
 }
 
 /// Calls `leaf` with the path and value of each field that is compared.
@@ -151,17 +175,20 @@ pub fn leaves(object: &Object, view: &View<'_>, leaf: &mut dyn FnMut(&str, &str)
         return;
     }
     (walk.leaf)(PRESENCE, "");
-    for (field, value) in
-        object.entries().iter().filter(|(field, _)| field != "apiVersion" && field != "kind")
-    {
-        if field == "status" && object.key().kind == KindId::POD {
-            walk.descend(format_args!("status.phase"), &value["phase"]);
-            walk.descend(
-                format_args!("status.conditions[type=Ready].status"),
-                &value["conditions"].find("type", "Ready")["status"],
-            );
-        } else {
-            walk.descend(format_args!("{field}"), value);
+    if object.is_terminating() {
+        (walk.leaf)("metadata.deletionTimestamp", "set");
+    }
+    for (field, value) in object.entries() {
+        match (field.as_str(), object.key().kind) {
+            ("apiVersion" | "kind", _) | ("status", KindId::CRON_JOB) => {}
+            ("status", KindId::POD) => {
+                walk.descend(format_args!("status.phase"), &value["phase"]);
+                walk.descend(
+                    format_args!("status.conditions[type=Ready]"),
+                    value["conditions"].find("type", "Ready"),
+                );
+            }
+            _ => walk.descend(format_args!("{field}"), value),
         }
     }
 }
@@ -186,11 +213,17 @@ impl Walk<'_, '_> {
 
     fn visit(&mut self, json: &Json) {
         self.value.clear();
+        let in_status = self.path.starts_with("status");
         match json {
+            // A condition that is false says no more than one that was never set.
+            Json::Map(_) if in_status && is_condition(json) => {
+                if json["status"] == "True" {
+                    self.descend(format_args!(".status"), &json["status"]);
+                }
+            }
             Json::Map(map) => {
-                for (field, value) in
-                    map.entries().iter().filter(|(field, _)| !INCIDENTAL.contains(&field.as_str()))
-                {
+                let entries = map.entries().iter();
+                for (field, value) in entries.filter(|entry| !is_incidental(entry, in_status)) {
                     let field = self.view.names.family_of(field);
                     if field.contains('.') {
                         self.descend(format_args!("['{field}']"), value)
@@ -215,7 +248,7 @@ impl Walk<'_, '_> {
                 }
             }
             Json::Null => {}
-            Json::Str(text) if is_time_or_uid(text) => {}
+            Json::Str(text) if is_time_or_uid(text) || text.parse::<IpAddr>().is_ok() => {}
             Json::Str(text) => {
                 // Annotations and configuration files hold times and uids among other text.
                 let words = text.split_inclusive(WORD_ENDS);
@@ -229,6 +262,17 @@ impl Walk<'_, '_> {
             }
         }
     }
+}
+
+fn is_condition(json: &Json) -> bool {
+    matches!(json["status"].str(), "True" | "False" | "Unknown") && !json["type"].is_null()
+}
+
+fn is_incidental((field, value): &(Text, Json), in_status: bool) -> bool {
+    let has_any = |parts: &[&str]| parts.iter().any(|part| field.contains(part));
+    INCIDENTAL.contains(&field.as_str())
+        || INCIDENTAL_ENDINGS.iter().any(|ending| field.ends_with(ending))
+        || (in_status && (has_any(NARRATIVE) || (value.as_i64().is_some() && has_any(SETBACKS))))
 }
 
 fn is_time_or_uid(text: &str) -> bool {

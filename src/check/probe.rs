@@ -1,9 +1,11 @@
 //! Checks that do something to a settled cluster, to see what comes of it.
 
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 
 use super::baseline::{Baseline, Sample};
-use super::outline::{Family, Outline, PRESENCE, compared};
+use super::outline::{Family, Field, Outline, PRESENCE, compared};
 use super::same_end::unlike;
 use super::{deletion_ends, is_on};
 use crate::api::{Key, KindId, Object, PatchType, Propagation, Request, Verb};
@@ -16,11 +18,12 @@ pub const REPAIR: &str = "repair";
 pub const NO_HISTORY: &str = "no history";
 pub const DRAINABLE: &str = "drainable";
 
+/// Long enough to take over a lease and reconcile everything.
+const RESTART_WITHIN: Millis = 240_000;
 /// Sooner than the periodic requeues that hide a missed event.
 const REPAIR_WITHIN: Millis = 20_000;
 /// What Kubernetes and operators keep on purpose.
-const KEEPSAKES: &[&str] =
-    &["persistentvolumeclaim", "secret", "controllerrevision", "replicaset", "job"];
+const KEEPSAKES: &[&str] = &["persistentvolumeclaim", "secret", "replicaset", "job"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Probe {
@@ -30,7 +33,7 @@ pub enum Probe {
     Repair(u32),
     /// Starts the controllers only after the scenario's last step.
     LateStart,
-    /// Deletes the scenario's objects, the newest first.
+    /// Deletes the scenario's objects one by one.
     Delete(Propagation),
     /// Deletes their namespaces; or where Kubernetes forbids that, the objects, the oldest first.
     DeleteNamespace,
@@ -39,14 +42,14 @@ pub enum Probe {
 }
 
 impl Probe {
-    /// The probes of the checks that are on.
+    /// The probes of the checks that are on, those that the scenario asked for first.
     pub fn all(setup: &Setup, calm: &Sample) -> Vec<Probe> {
         let deletes = [Propagation::Foreground, Propagation::Background, Propagation::Orphan]
             .map(Probe::Delete);
-        let all = [Probe::Restart, Probe::LateStart, Probe::DeleteNamespace, Probe::Drain]
-            .into_iter()
-            .chain(deletes)
-            .chain((0..calm.children).map(Probe::Repair));
+        let mut repairs = (0..calm.children).map(Probe::Repair);
+        let likeliest = [Probe::LateStart, Probe::Drain].into_iter().chain(repairs.next());
+        let all =
+            likeliest.chain([Probe::Restart, Probe::DeleteNamespace]).chain(deletes).chain(repairs);
         all.filter(|probe| is_on(setup, probe.check()) && !setup.controllers.is_empty()).collect()
     }
 
@@ -81,28 +84,10 @@ impl Probe {
         }
         run.begin_probe(&self.to_string(), self.is_searched())?;
         match self {
-            Probe::Restart => restart(run),
+            Probe::Restart => baseline.map_or(Ok(()), |baseline| restart(run, baseline)),
             Probe::Repair(index) => repair(run, index),
-            Probe::Delete(policy) => {
-                let roots = roots(&run.view());
-                delete(run, roots.into_iter().rev(), policy)
-            }
-            Probe::DeleteNamespace => {
-                let in_own_namespace = |key: &Key| {
-                    !matches!(
-                        key.namespace.as_str(),
-                        "" | "default" | "kube-system" | "kube-public"
-                    )
-                };
-                let roots = roots(&run.view()).into_iter().map(|key| {
-                    if in_own_namespace(&key) {
-                        Key::new(KindId::NAMESPACE, "", key.namespace)
-                    } else {
-                        key
-                    }
-                });
-                delete(run, roots, Propagation::Background)
-            }
+            Probe::Delete(policy) => delete_in_turn(run, policy),
+            Probe::DeleteNamespace => delete_namespaces(run),
             Probe::Drain => drain(run),
             Probe::LateStart => Ok(()),
         }
@@ -130,39 +115,34 @@ impl std::fmt::Display for Probe {
     }
 }
 
-fn restart(run: &mut Run<'_>) -> Result<(), Halt> {
-    let (_, moving) = Sample::watch_end(run)?;
+fn restart(run: &mut Run<'_>, baseline: &Baseline) -> Result<(), Halt> {
     let before = Outline::of(&run.view());
     let objects: Vec<Object> = compared(&run.view()).cloned().collect();
     run.restart_all()?;
-    run.wind_down()?;
+    // The baseline knows what timers do in one quiet window, and no further.
+    run.wait(RESTART_WITHIN.min(run.quiet_window()))?;
     let mut view = run.view();
     let after = Outline::of(&view);
-    let differences = after.differences(&before).into_iter().filter(|field| {
-        !moving.contains(field) && !moving.contains(&(field.0.clone(), PRESENCE.into()))
-    });
-    let replaced = objects
-        .iter()
-        .find(|old| view.server.get(old.key()).is_some_and(|new| new.uid() != old.uid()));
-    let replaced = replaced.map(|old| {
-        Failure::new(
-            RESTART,
-            format!("a restart has {} deleted and made again", view.name(old.key())),
-        )
-        .about([old.key().clone()])
-    });
-    if let Some(failure) = unlike(
-        RESTART,
-        differences,
-        (&after, "after a restart"),
-        (&before, "before a restart"),
-        &view,
-    )
-    .or(replaced)
-    {
+    let is_telling = |(family, path): &Field| {
+        let field = (baseline.group(family), path.clone());
+        let is_note = path.starts_with("status") || path.starts_with("metadata.annotations");
+        !(baseline.is_moving(&field) || (is_note && baseline.is_arbitrary(&field)))
+    };
+    let differences = after.differences(&before).into_iter().filter(|field| is_telling(field));
+    let replaced = || {
+        let old = objects.iter().find(|old| {
+            view.server.get(old.key()).is_none_or(|new| new.uid() != old.uid())
+                && is_telling(&(Family::of(old, &view), PRESENCE.into()))
+        })?;
+        let message = format!("a restart has {} deleted and made again", view.name(old.key()));
+        Some(Failure::new(RESTART, message).about([old.key().clone()]))
+    };
+    let sides = ((&after, "after a restart"), (&before, "before a restart"));
+    if let Some(failure) = unlike(RESTART, differences, sides.0, sides.1, &view).or_else(replaced) {
         view.fail(failure);
+        return Ok(());
     }
-    Ok(())
+    run.wind_down()
 }
 
 /// The owned objects that the controllers made and left, oldest first.
@@ -222,7 +202,7 @@ fn repair(run: &mut Run<'_>, index: u32) -> Result<(), Halt> {
 fn no_history(baseline: &Baseline, view: &mut View<'_>) {
     let fresh = baseline.regroup(&Outline::of(view));
     // A status may rightly tell of the past.
-    let telling = |field: &&(Family, Text)| {
+    let telling = |field: &&Field| {
         let (family, path) = field;
         !baseline.is_arbitrary(field)
             && !KEEPSAKES.contains(&family.kind.as_str())
@@ -260,17 +240,47 @@ fn roots(view: &View<'_>) -> Vec<Key> {
     made.map(|(key, _)| key.clone()).collect()
 }
 
-fn delete(
-    run: &mut Run<'_>,
-    keys: impl Iterator<Item = Key>,
-    policy: Propagation,
-) -> Result<(), Halt> {
+/// As a careful user would: what may need cleaning up goes first, while all that it may need is there.
+fn delete_in_turn(run: &mut Run<'_>, policy: Propagation) -> Result<(), Halt> {
+    let mut roots = roots(&run.view());
+    roots.reverse();
+    roots.sort_by_key(|key| {
+        run.server().get(key).is_none_or(|root| root["metadata"]["finalizers"].is_null())
+    });
+    for key in roots {
+        delete(run, &[key], policy)?;
+    }
+    run.wind_down()
+}
+
+fn delete_namespaces(run: &mut Run<'_>) -> Result<(), Halt> {
+    let mut by_namespace: IndexMap<Text, Vec<Key>, FxBuildHasher> = IndexMap::default();
+    for key in roots(&run.view()) {
+        by_namespace.entry(key.namespace.clone()).or_default().push(key);
+    }
+    let cluster_wide = by_namespace.shift_remove("").unwrap_or_default();
+    for (namespace, content) in by_namespace.into_iter().rev() {
+        let keys = match namespace.as_str() {
+            "default" | "kube-system" | "kube-public" => content,
+            _ => vec![Key::new(KindId::NAMESPACE, "", namespace)],
+        };
+        delete(run, &keys, Propagation::Background)?;
+    }
+    for key in cluster_wide.into_iter().rev() {
+        delete(run, &[key], Propagation::Background)?;
+    }
+    run.wind_down()
+}
+
+/// Deletes them at once, and gives them time to go.
+fn delete(run: &mut Run<'_>, keys: &[Key], policy: Propagation) -> Result<(), Halt> {
     for key in keys {
-        let mut request = Request::new(SCENARIO, Verb::Delete, key);
+        let mut request = Request::new(SCENARIO, Verb::Delete, key.clone());
         request.options.propagation = Some(policy);
         run.intervene(&[request])?;
     }
-    run.wind_down()
+    let limit = run.now() + run.quiet_window();
+    run.until(limit, |scope| Ok(keys.iter().all(|key| scope.server.get(key).is_none()))).map(drop)
 }
 
 fn drain(run: &mut Run<'_>) -> Result<(), Halt> {

@@ -13,18 +13,15 @@ pub const NAME: &str = "same end";
 /// How many differences a failure shows.
 const SHOWN: usize = 4;
 
-pub fn judge(baseline: &Baseline, view: &mut View<'_>) {
+/// The failure of a run that has ended otherwise.
+pub fn failure(baseline: &Baseline, view: &View<'_>) -> Option<Failure> {
     if sums_agree(baseline, view) {
-        return;
+        return None;
     }
     let end = baseline.regroup(&Outline::of(view));
     let differences =
         baseline.end().differences(&end).into_iter().filter(|field| !baseline.is_arbitrary(field));
-    if let Some(failure) =
-        unlike(NAME, differences, (&end, "here"), (baseline.end(), "without faults"), view)
-    {
-        view.fail(failure);
-    }
+    unlike(NAME, differences, (&end, "here"), (baseline.end(), "without faults"), view)
 }
 
 /// Most runs end alike, which sums of hashes show without building any text.

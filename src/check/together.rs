@@ -20,6 +20,8 @@ pub struct Checks<'a> {
     unsettled: bool,
     /// The scenario's invariants and its fault-free end say nothing of what a probe does.
     probing: bool,
+    /// Saves comparing the ends twice.
+    ends_alike: bool,
     /// What the run showed, if it was asked for a sample.
     pub sample: Option<Sample>,
 }
@@ -42,8 +44,14 @@ impl<'a> Checks<'a> {
             baseline,
             unsettled: false,
             probing: false,
+            ends_alike: false,
             sample: sample.then(Sample::default),
         }
+    }
+
+    /// None for a run that has failed already: it ends differently too, which would say nothing new.
+    fn yardstick(&self, view: &View<'_>) -> Option<&'a Baseline> {
+        self.baseline.filter(|_| !self.probing && view.is_sound())
     }
 }
 
@@ -63,9 +71,16 @@ impl Observer for Checks<'_> {
             self.invariants.see(entry, view)?;
         }
         if self.baseline.is_some() || self.sample.is_some() {
-            self.harm.see(entry);
+            self.harm.see(entry, view);
         }
         self.built_in.iter_mut().try_for_each(|check| check.see(entry, view))
+    }
+
+    fn needs_time(&mut self, view: &View<'_>) -> bool {
+        let baseline = self.yardstick(view).filter(|_| !view.setup.waives(same_end::NAME));
+        self.ends_alike =
+            baseline.is_none_or(|baseline| same_end::failure(baseline, view).is_none());
+        !self.ends_alike || self.built_in.iter_mut().any(|check| check.needs_time(view))
     }
 
     fn finish(&mut self, view: &mut View<'_>) {
@@ -74,12 +89,13 @@ impl Observer for Checks<'_> {
             (sample.harms, sample.children) =
                 (self.harm.harms(view), probe::children(view).len() as u32);
         }
-        // A run that has failed already ends differently too, which would say nothing new.
-        if let Some(baseline) = self.baseline.filter(|_| !self.probing && view.is_sound()) {
-            same_end::judge(baseline, view);
-            if view.is_sound() {
-                self.harm.judge(baseline, view);
-            }
+        if let Some(baseline) = self.yardstick(view) {
+            // Harm is nearer to the cause than the end that it leads to.
+            let other_end =
+                || (!self.ends_alike).then(|| same_end::failure(baseline, view)).flatten();
+            let harm = self.harm.failure(baseline, view);
+            let harm = harm.filter(|harm| !view.setup.waives(&harm.check));
+            harm.or_else(other_end).into_iter().for_each(|failure| view.fail(failure));
         }
     }
 }

@@ -139,7 +139,7 @@ impl Run<'_> {
     pub(super) fn hold_for(&mut self, delay: Millis) -> Millis {
         let at = self.now + delay;
         self.choices.held_until = self.choices.held_until.max(at);
-        self.stillness.disturb(at);
+        self.stillness.hold(self.now, at);
         at
     }
 }

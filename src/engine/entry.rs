@@ -95,3 +95,10 @@ pub struct Served {
     /// The reconcile that made it, or 0.
     pub reconcile: u32,
 }
+
+impl Served {
+    /// Whether it is a read that a lagging server may answer from its past.
+    pub fn accepts_stale(&self) -> bool {
+        self.uri.query().is_some_and(|query| query.split('&').any(|it| it == "resourceVersion=0"))
+    }
+}

@@ -26,6 +26,7 @@ pub use entry::{Cause, Entry, Served, What};
 pub use fields::{brief, changed_fields};
 pub use names::Names;
 pub use observer::{Failure, Observer, View};
+pub use probing::Pace;
 pub use run::{Halt, Run};
 pub use setup::{Attached, Setup};
 

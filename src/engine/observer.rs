@@ -10,6 +10,11 @@ pub trait Observer {
     /// Sees each entry, with the state just after it.
     fn see(&mut self, entry: &Entry, view: &mut View<'_>) -> Result<(), InputError>;
 
+    /// Whether it would fail the run for something that a controller's long timer may yet put right.
+    fn needs_time(&mut self, _view: &View<'_>) -> bool {
+        false
+    }
+
     /// Called once, when faults have stopped and the cluster has settled for the last time.
     fn finish(&mut self, _view: &mut View<'_>) {}
 }

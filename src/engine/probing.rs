@@ -1,10 +1,58 @@
 //! What a check may do to a run beyond its scenario.
 
-use super::{Halt, Run, SCENARIO, What};
-use crate::api::Request;
-use crate::scenario::StepKind;
+use serde::{Deserialize, Serialize};
+
+use super::waiting::whole_millis;
+use super::{FAULT, Halt, Run, SCENARIO, What};
+use crate::api::{KindId, Request};
+use crate::driver::Millis;
+use crate::scenario::{Step, StepKind};
+
+/// How far each unit of entropy moves the clock of a run that is played at a [`Pace`].
+const DRIFT: Millis = 13_000;
+
+/// How the user times the scenario's actions. To a controller that a fault holds up, the user
+/// seems eager; to the cluster behind it, patient.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Pace {
+    AsWritten,
+    /// Lets as much time pass before each as a search may inject.
+    Patient,
+    /// Waits for nothing but conditions and for the cluster to settle.
+    Eager,
+}
 
 impl Run<'_> {
+    /// As `play`, from a time and a resourceVersion that vary with the entropy.
+    pub fn play_at(&mut self, pace: Pace) -> Result<(), Halt> {
+        self.drift(self.entropy % 16)?;
+        self.set_up()?;
+        let scenario = &self.setup.scenario;
+        let acts = |step: &Step| matches!(step.kind, StepKind::Act(_));
+        for (index, step) in scenario.steps.iter().enumerate() {
+            let action_follows = scenario.steps.get(index + 1).is_some_and(acts);
+            match (pace, &step.kind) {
+                (Pace::Patient, StepKind::Act(_)) => {
+                    self.wait(whole_millis(scenario.settling.delay))?
+                }
+                (Pace::Eager, StepKind::Act(_)) => self.stirred = false,
+                (Pace::Eager, StepKind::Wait(_)) if action_follows => continue,
+                _ => {}
+            }
+            self.perform(step)?;
+        }
+        self.wind_down()
+    }
+
+    fn drift(&mut self, units: u64) -> Result<(), Halt> {
+        let node = self.server.list(KindId::NODE, "").next().map(|node| node.key().clone());
+        for _ in 0..units {
+            node.iter().for_each(|node| self.server.touch(node, FAULT));
+            self.record(FAULT.into(), What::Write, None)?;
+        }
+        self.wait(units * DRIFT)
+    }
+
     /// `searched` lets the chooser have its say in what follows.
     pub fn begin_probe(&mut self, summary: &str, searched: bool) -> Result<(), Halt> {
         self.choices.searching = searched;

@@ -154,6 +154,11 @@ impl<'a> Run<'a> {
         )
     }
 
+    pub(super) fn checks_need_time(&mut self) -> bool {
+        let (observer, view) = self.observed();
+        observer.needs_time(&view)
+    }
+
     /// Has the checks judge the state, which must be the settled end of the scenario.
     pub fn judge(&mut self) {
         let (observer, mut view) = self.observed();

@@ -33,6 +33,10 @@ impl Run<'_> {
             self.settle()?;
         }
         self.choices.searching = false;
+        if self.checks_need_time() {
+            self.wait(self.horizon() - self.now)?;
+            self.settle()?;
+        }
         self.judge();
         Ok(())
     }

@@ -29,6 +29,8 @@ pub struct Stillness<'a> {
     outside_at: Millis,
     cluster_at: Millis,
     disturbed_at: Millis,
+    /// Until then a fault holds something back, for want of which a correct controller may loop.
+    held_until: Millis,
     /// Since the scenario last acted.
     changes: usize,
     /// Steps in a row that changed nothing, with no idle moment between them.
@@ -54,6 +56,7 @@ impl<'a> Stillness<'a> {
             outside_at: 0,
             cluster_at: 0,
             disturbed_at: 0,
+            held_until: 0,
             changes: 0,
             spinning: 0,
             last_request: None,
@@ -77,6 +80,14 @@ impl<'a> Stillness<'a> {
     /// Starts the quiet window no earlier than `at`.
     pub fn disturb(&mut self, at: Millis) {
         self.disturbed_at = self.disturbed_at.max(at);
+    }
+
+    /// Notes that a fault holds a step back until `at`.
+    pub fn hold(&mut self, now: Millis, at: Millis) {
+        self.disturb(at);
+        if at - now >= PACE {
+            self.held_until = self.held_until.max(at);
+        }
     }
 
     /// When the cluster will have settled, if nothing changes before.
@@ -114,7 +125,7 @@ impl<'a> Stillness<'a> {
     }
 
     pub fn step(&mut self, entry: &Entry) {
-        self.spinning += 1;
+        self.spinning += usize::from(entry.at >= self.held_until);
         if let (What::Request(_), Some((site, _))) = (&entry.what, &entry.point) {
             self.last_request = Some(site.clone());
         }
@@ -138,7 +149,7 @@ impl<'a> Stillness<'a> {
         self.spinning = 0;
         if by_controller || change.writer == SCENARIO || change.writer == FAULT {
             self.outside_at = now;
-            self.changes += 1;
+            self.changes += usize::from(now >= self.held_until);
         } else {
             self.cluster_at = now;
         }
@@ -266,11 +277,21 @@ fn is_within(path: &str, ancestor: &str) -> bool {
             .is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
 }
 
-/// A time that moves on, or a counter in the status that goes up.
-fn is_beat(field: &Difference) -> bool {
-    let counts_up = field.old.as_f64().zip(field.new.as_f64()).is_some_and(|(old, new)| new > old);
-    (counts_up && field.path.starts_with("status"))
-        || (field.old.as_time().is_some() && field.new.as_time().is_some())
+/// A time that moves on, or a number in the status or an annotation that goes up, even within a text.
+fn is_beat(Difference { path, old, new }: &Difference) -> bool {
+    let counts_up = || match (old.as_str(), new.as_str()) {
+        (Some(old), Some(new)) => {
+            old.matches(char::is_alphabetic).eq(new.matches(char::is_alphabetic))
+                && numbers(old).lt(numbers(new))
+        }
+        _ => old.as_f64().zip(new.as_f64()).is_some_and(|(old, new)| new > old),
+    };
+    ((path.starts_with("status") || path.starts_with("metadata.annotations")) && counts_up())
+        || (old.as_time().is_some() && new.as_time().is_some())
+}
+
+fn numbers(text: &str) -> impl Iterator<Item = u64> {
+    text.split(|letter: char| !letter.is_ascii_digit()).filter_map(|digits| digits.parse().ok())
 }
 
 /// The largest number in a spec that could be a count of objects.

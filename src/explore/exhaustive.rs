@@ -2,7 +2,8 @@
 
 use std::collections::VecDeque;
 
-use super::job::{Chance, Outcome, Plan};
+use super::chance::Chance;
+use super::job::{Outcome, Plan};
 use super::menu::menu;
 use super::search::Shard;
 use crate::choice::{Departure, Faults, Stage, Twist};

@@ -4,14 +4,15 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::chance::{Chance, Scout};
 use super::coverage::Coverage;
 use super::noise::Noise;
 use super::trace::{Trace, Tracer};
 use crate::check::{Baseline, Checks, Invariant, Probe, Sample};
-use crate::choice::{Chooser, Departure, Fault, Point, Site, Stage, Twist};
+use crate::choice::{Chooser, Departure, Fault, Point, Twist};
 use crate::driver::Millis;
 use crate::driver::rust::on_fresh_thread;
-use crate::engine::{Cause, Entry, Failure, Halt, Observer, Run, Setup, View, What};
+use crate::engine::{Entry, Failure, Halt, Observer, Pace, Run, Setup, View};
 use crate::json::Text;
 use crate::scenario::{InputError, Place};
 
@@ -46,7 +47,7 @@ pub struct Job {
     pub points: bool,
     pub trace: bool,
     /// Asks for what comparisons need to know of a fault-free run.
-    pub sample: bool,
+    pub sample: Option<Pace>,
 }
 
 /// A check that failed, told without reference to the run's memory.
@@ -61,17 +62,6 @@ pub struct Broken {
     pub at: Millis,
     /// The same for failures with the same symptom, whatever their names and numbers.
     pub cause: String,
-}
-
-/// A step at which a run could have departed.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Chance {
-    pub site: Site,
-    pub stage: Stage,
-    /// Whether it changed the store.
-    pub changed: bool,
-    /// How many departures came before it.
-    pub departures: usize,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -147,14 +137,16 @@ impl Subject {
         chooser: &mut (dyn Chooser + Send),
     ) -> Outcome {
         let mut end = None;
-        let mut outcome = self.drive(job, baseline, chooser, |run| match job.plan.probe {
-            Some(probe) => probe.play(run, baseline),
-            None => {
-                run.play()?;
-                end = job.sample.then(|| Sample::watch_end(run)).transpose()?;
-                Ok(())
-            }
-        });
+        let mut outcome =
+            self.drive(job, baseline, chooser, |run| match (job.plan.probe, job.sample) {
+                (Some(probe), _) => probe.play(run, baseline),
+                (None, None) => run.play(),
+                (None, Some(pace)) => {
+                    run.play_at(pace)?;
+                    end = Some(Sample::watch_end(run)?);
+                    Ok(())
+                }
+            });
         outcome.sample = outcome.sample.take().zip(end).map(|(sample, (end, moving))| Sample {
             end,
             moving,
@@ -173,10 +165,9 @@ impl Subject {
     ) -> Outcome {
         on_fresh_thread(job.plan.entropy, || {
             let mut audience = Audience {
-                checks: Checks::new(&self.invariants, baseline, job.sample),
+                checks: Checks::new(&self.invariants, baseline, job.sample.is_some()),
                 coverage: Coverage::default(),
-                points: job.points.then(Vec::new),
-                departures: 0,
+                scout: job.points.then(Scout::default),
                 tracer: job.trace.then(Tracer::default),
             };
             let mut run =
@@ -210,7 +201,7 @@ impl Subject {
                 digest: ending.digest,
                 sample: audience.checks.sample,
                 features: audience.coverage.into_features(),
-                points: audience.points.unwrap_or_default(),
+                points: audience.scout.unwrap_or_default().chances,
                 trace: audience.tracer.zip(end).map(|(tracer, end)| tracer.into_trace(end)),
             }
         })
@@ -255,27 +246,24 @@ fn without_numbers(text: &str) -> String {
 struct Audience<'a> {
     checks: Checks<'a>,
     coverage: Coverage,
-    points: Option<Vec<Chance>>,
-    departures: usize,
+    scout: Option<Scout>,
     tracer: Option<Tracer>,
 }
 
 impl Observer for Audience<'_> {
     fn see(&mut self, entry: &Entry, view: &mut View<'_>) -> Result<(), InputError> {
         self.coverage.see(entry);
-        if let (Some(points), Some((site, stage))) = (&mut self.points, &entry.point) {
-            points.push(Chance {
-                site: site.clone(),
-                stage: *stage,
-                changed: !entry.changes.is_empty(),
-                departures: self.departures,
-            });
+        if let Some(scout) = &mut self.scout {
+            scout.see(entry, view);
         }
-        self.departures += usize::from(matches!(entry.what, What::Departure(_, Cause::Search)));
         if let Some(tracer) = &mut self.tracer {
             tracer.see(entry, view);
         }
         self.checks.see(entry, view)
+    }
+
+    fn needs_time(&mut self, view: &View<'_>) -> bool {
+        self.checks.needs_time(view)
     }
 
     fn finish(&mut self, view: &mut View<'_>) {

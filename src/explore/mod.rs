@@ -1,6 +1,7 @@
 //! Searching for failures, and handing each back as the smallest story.
 
 mod campaign;
+mod chance;
 mod coverage;
 mod exhaustive;
 mod finding;

@@ -24,20 +24,11 @@ pub struct Noise {
     strike: f64,
     /// The share of watches and actors that have a low priority throughout.
     slow: f64,
-    /// How many milliseconds late the scenario takes its first step.
-    late_start: u32,
 }
 
 impl Noise {
     pub fn orderings(seed: u64) -> Noise {
-        Noise {
-            seed,
-            faults: Faults::ORDERINGS,
-            jitter: 0.2,
-            strike: 0.01,
-            slow: 0.1,
-            late_start: 0,
-        }
+        Noise { seed, faults: Faults::ORDERINGS, jitter: 0.2, strike: 0.01, slow: 0.1 }
     }
 
     /// One of many moods, for a run that has about `points` steps. Leaving some faults out lets
@@ -52,30 +43,22 @@ impl Noise {
             [0.0, 0.03, 0.15, 0.4][random.random_range(0..4)],
             [0.0, 0.1, 0.3][random.random_range(0..3)],
         );
-        Noise { seed: random.random(), faults, jitter, strike, slow, late_start: 0 }
+        Noise { seed: random.random(), faults, jitter, strike, slow }
     }
 
     /// Varies only what is not the controller's: the cluster's pace and choices, and the user's
-    /// timing if `hurried`. It starts in a later second than the calm run, so that what is derived
-    /// from the time, such as the hash of a restart annotation, shows itself to be arbitrary.
+    /// timing if `hurried`.
     pub fn surroundings(seed: u64, hurried: bool) -> Noise {
         let faults = [Fault::SlowCluster, Fault::Placement]
             .into_iter()
             .chain(hurried.then_some(Fault::UserTiming))
             .collect();
-        Noise { seed, faults, jitter: 0.3, strike: 0.0, slow: 0.2, late_start: 1500 }
+        Noise { seed, faults, jitter: 0.3, strike: 0.02, slow: 0.2 }
     }
 
     /// About one more twist, each as likely as any other.
     pub fn sparse(seed: u64, faults: Faults, points: usize) -> Noise {
-        Noise {
-            seed,
-            faults,
-            jitter: 0.0,
-            strike: 1.0 / points.max(2) as f64,
-            slow: 0.0,
-            late_start: 0,
-        }
+        Noise { seed, faults, jitter: 0.0, strike: 1.0 / points.max(2) as f64, slow: 0.0 }
     }
 
     pub fn chooser(&self) -> impl Chooser + Send + use<> {
@@ -91,9 +74,6 @@ struct Random {
 
 impl Chooser for Random {
     fn choose(&mut self, point: &Point<'_>) -> Option<Twist> {
-        if matches!(point.stage, Stage::Script) && self.noise.late_start > 0 {
-            return Some(Twist::Delay(std::mem::take(&mut self.noise.late_start)));
-        }
         self.draw(point).filter(|twist| {
             twist.fault(point.stage).is_some_and(|fault| self.noise.faults.has(fault))
         })
@@ -104,9 +84,10 @@ impl Random {
     fn draw(&mut self, point: &Point<'_>) -> Option<Twist> {
         if self.strikes < STRIKES_MAX && self.random.random_bool(self.noise.strike) {
             self.strikes += 1;
-            return menu(point.stage, self.noise.faults)
-                .choose(&mut self.random)
-                .map(|(twist, _)| twist);
+            return match menu(point.stage, self.noise.faults).choose(&mut self.random)? {
+                (Twist::RestartBehind(_), _) => Some(Twist::RestartBehind(self.spread(8))),
+                (twist, _) => Some(twist),
+            };
         }
         let jitter = self.noise.jitter;
         match point.stage {

@@ -8,15 +8,18 @@ use rand_chacha::ChaCha8Rng;
 use rustc_hash::FxHashSet;
 
 use super::campaign::Effort;
+use super::chance::Chance;
 use super::exhaustive::Exhaustive;
 use super::job::{Job, Outcome, Plan};
 use super::noise::Noise;
-use super::singles::singles;
+use super::singles::{singles, volleys};
 use crate::check::Probe;
 use crate::choice::Faults;
 
 /// How many runs that showed something new are kept to be varied.
 const CORPUS_MAX: usize = 512;
+/// So many of the listed runs come before any random one.
+const OPENING: u64 = 12;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Method {
@@ -96,28 +99,13 @@ impl Search {
         }
         let mut random = ChaCha8Rng::seed_from_u64(seed);
         random.set_stream(shard.index as u64);
-        let mut listed: Vec<Plan> = singles(&calm.points, faults)
-            .into_iter()
-            .map(|single| Plan::default().exactly(vec![single]))
-            .collect();
-        // Probes go among the likeliest singles, one to every three.
-        for (index, probe) in probes.iter().enumerate() {
-            listed.insert(
-                (4 * index + 3).min(listed.len()),
-                Plan { probe: Some(*probe), ..Plan::default() },
-            );
-        }
+        let listed = listed(&calm.points, faults, &probes).into_iter();
         Search::Random(Box::new(Random {
             uniform: method == Method::Uniform,
             faults,
             points: calm.points.len(),
             random,
-            listed: listed
-                .into_iter()
-                .skip(shard.index)
-                .step_by(shard.count)
-                .collect::<Vec<_>>()
-                .into_iter(),
+            listed: Vec::from_iter(listed.skip(shard.index).step_by(shard.count)).into_iter(),
             probes,
             seen: calm.features.iter().copied().collect(),
             corpus: Vec::new(),
@@ -143,6 +131,24 @@ impl Search {
     }
 }
 
+/// The runs that follow from the calm one, likeliest first.
+fn listed(points: &[Chance], faults: Faults, probes: &[Probe]) -> Vec<Plan> {
+    let probing = |probe: Option<&Probe>| Plan { probe: probe.copied(), ..Plan::default() };
+    // Most probes begin where the scenario ends, so they can share a run with a volley.
+    let (alone, after): (Vec<_>, Vec<_>) = probes.iter().partition(|it| **it == Probe::LateStart);
+    let mut plans: Vec<Plan> = alone.into_iter().map(Some).map(probing).collect();
+    let mut riders = after.iter().copied();
+    plans.extend(volleys(points, faults).into_iter().map(|it| probing(riders.next()).exactly(it)));
+    // Each also gets a run of its own, since a fault can hide what it would show.
+    let mut singles = singles(points, faults).into_iter().map(|it| probing(None).exactly(vec![it]));
+    for probe in after {
+        plans.push(probing(Some(probe)));
+        plans.extend(singles.next());
+    }
+    plans.extend(singles);
+    plans
+}
+
 impl Random {
     fn next(&mut self) -> Plan {
         self.planned += 1;
@@ -153,7 +159,8 @@ impl Random {
             return Plan { probe, ..Plan::noisy(seed, Noise::sparse(seed, faults, points)) };
         }
         // The likeliest singles get most of the first runs, and the rest of them half.
-        let listed_turn = !self.planned.is_multiple_of(if self.planned <= 64 { 4 } else { 2 });
+        let listed_turn = self.planned <= OPENING
+            || !self.planned.is_multiple_of(if self.planned <= 64 { 4 } else { 2 });
         if let Some(plan) = listed_turn.then(|| self.listed.next()).flatten() {
             return plan;
         }

@@ -11,6 +11,7 @@ use super::results::Results;
 use super::shrink::shrink;
 use crate::check::{self, Baseline, Sample};
 use crate::choice::Fault;
+use crate::engine::{Pace, verdicts};
 use crate::scenario::InputError;
 
 const CAUSES_PER_CHECK: usize = 5;
@@ -19,7 +20,9 @@ const SHRINK_RUNS: u32 = 400;
 const SHRINK_RUNS_HANG: u32 = 4;
 /// How many fault-free runs a baseline is learned from; more if the scenario's timing matters.
 const SAMPLES: u64 = 6;
-const SAMPLES_HURRIED: u64 = 24;
+const SAMPLES_HURRIED: u64 = 16;
+/// How many more get the chance to show a difference, before a fault is blamed for it.
+const SECOND_LOOKS: u64 = 12;
 
 /// Why a campaign stops short.
 pub enum Stop {
@@ -73,8 +76,7 @@ impl<'a> Tally<'a> {
         if !outcome.fatal {
             self.repeat(plan, &outcome)?;
         }
-        if outcome.broken.iter().any(|broken| broken.check == crate::engine::verdicts::STEPS_APPLY)
-        {
+        if outcome.broken.iter().any(|broken| broken.check == verdicts::STEPS_APPLY) {
             // If the calm run cannot take the step either, the scenario is at fault.
             self.run(&Job::default())?;
         }
@@ -92,14 +94,18 @@ impl<'a> Tally<'a> {
 
     /// The baseline and the calm run's sample, unless that run fails.
     pub fn learn(&mut self) -> Result<Option<(Baseline, Sample)>, Stop> {
-        let mut sample = |plan: Plan| {
-            let outcome = self.run(&Job { sample: true, ..Job::of(&plan) })?;
+        let mut sample = |plan: Plan, pace| {
+            let outcome = self.run(&Job { sample: Some(pace), ..Job::of(&plan) })?;
             Ok(outcome.sample.filter(|_| outcome.broken.is_empty()))
         };
-        let Some(calm) = sample(Plan::default())? else { return Ok(None) };
+        let Some(calm) = sample(Plan::default(), Pace::AsWritten)? else { return Ok(None) };
         let mut samples = vec![calm.clone()];
-        for seed in 1..if calm.hurried { SAMPLES_HURRIED } else { SAMPLES } {
-            samples.extend(sample(Plan::noisy(seed, Noise::surroundings(seed, calm.hurried)))?);
+        for (entropy, pace) in [(1, Pace::Patient), (2, Pace::Eager)] {
+            samples.extend(sample(Plan { entropy, ..Plan::default() }, pace)?);
+        }
+        for seed in 3..if calm.hurried { SAMPLES_HURRIED } else { SAMPLES } {
+            let plan = Plan::noisy(seed, Noise::surroundings(seed, calm.hurried));
+            samples.extend(sample(plan, Pace::AsWritten)?);
         }
         Ok(Some((Baseline::learn(&samples), calm)))
     }
@@ -121,7 +127,11 @@ impl<'a> Tally<'a> {
         // Saved findings do not count, or enough known ones would hide all others.
         let searched = self.results.found.iter().filter(|found| found.first_run > 1);
         let causes = searched.filter(|found| found.broken.check == broken.check).count();
+        // A loop that needs no fault is in every run, and which of its writes stands out is chance.
+        let is_the_calm_loop =
+            broken.check == verdicts::QUIET && self.results.first_failed.contains(&broken.check);
         if self.results.recognise(broken)
+            || is_the_calm_loop
             || causes >= CAUSES_PER_CHECK
             || self.excused.iter().any(|other| other.is_like(broken))
         {
@@ -143,13 +153,23 @@ impl<'a> Tally<'a> {
         let broken = shows(&replayed).ok_or_else(|| Stop::Diverged(plan.clone()))?;
         if check::compares(&broken.check)
             && plan.probe.is_none()
-            && replayed.faults.iter().all(|fault| *fault == Fault::Placement)
+            && self.is_arbitrary(&broken, &replayed.faults)
         {
             self.excused.push(broken);
         } else {
             self.results.keep(self.lane.venue.subject, &plan, &replayed, &broken);
         }
         Ok(())
+    }
+
+    /// Whether the cluster's own pace and choices are enough to make a run differ in this way.
+    fn is_arbitrary(&mut self, difference: &Broken, faults: &[Fault]) -> bool {
+        let shows = |seed| {
+            let job = Job::of(&Plan::noisy(seed, Noise::surroundings(seed, false)));
+            self.lane.run(&job).broken.iter().any(|other| other.is_like(difference))
+        };
+        faults.iter().all(|fault| matches!(fault, Fault::Placement | Fault::SlowCluster))
+            || (SAMPLES_HURRIED..SAMPLES_HURRIED + SECOND_LOOKS).any(shows)
     }
 
     /// Runs a plan until two of its traces differ, and says where.

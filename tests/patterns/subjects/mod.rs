@@ -1,0 +1,97 @@
+//! Small kube-rs controllers. Most have the mechanism of one public bug report, and a variant
+//! `fixed` without it. No scenario scripts a fault.
+
+mod client;
+mod objects;
+mod operator;
+
+pub mod copied_labels;
+pub mod defaulted_drift;
+pub mod dropped_delete;
+pub mod early_ready;
+pub mod empty_list;
+pub mod failed_read;
+pub mod finalizer_overwrite;
+pub mod forgotten_role;
+pub mod generation_filter;
+pub mod immutable_field;
+pub mod interrupted_resize;
+pub mod map_order;
+pub mod missing_pod;
+pub mod ordinary_database;
+pub mod ordinary_web;
+pub mod orphaned_finalizer;
+pub mod rebuilt_children;
+pub mod replicas_reset;
+pub mod stale_count;
+pub mod stale_deletion;
+pub mod status_timestamp;
+pub mod strict_budget;
+
+use kube_settle::Sim;
+
+/// What every controller here is written with.
+mod prelude {
+    pub use kube_settle::Sim;
+    pub use serde_json::{Value, json};
+
+    pub use super::client::Cx;
+    pub use super::objects::*;
+    pub use super::operator::{Operator, Outcome, after, done};
+    pub use super::{Pattern, scenario};
+}
+
+pub struct Pattern {
+    pub name: &'static str,
+    /// The check that finds the bug.
+    pub check: &'static str,
+    sim: fn() -> Sim,
+}
+
+impl Pattern {
+    pub fn faulty(&self) -> Sim {
+        (self.sim)().variant("faulty")
+    }
+
+    pub fn fixed(&self) -> Sim {
+        (self.sim)().variant("fixed")
+    }
+}
+
+pub const PATTERNS: [Pattern; 20] = [
+    status_timestamp::PATTERN,
+    map_order::PATTERN,
+    empty_list::PATTERN,
+    defaulted_drift::PATTERN,
+    copied_labels::PATTERN,
+    replicas_reset::PATTERN,
+    finalizer_overwrite::PATTERN,
+    stale_count::PATTERN,
+    missing_pod::PATTERN,
+    stale_deletion::PATTERN,
+    interrupted_resize::PATTERN,
+    failed_read::PATTERN,
+    generation_filter::PATTERN,
+    dropped_delete::PATTERN,
+    orphaned_finalizer::PATTERN,
+    rebuilt_children::PATTERN,
+    forgotten_role::PATTERN,
+    immutable_field::PATTERN,
+    strict_budget::PATTERN,
+    early_ready::PATTERN,
+];
+
+/// Every controller that has no bug.
+pub fn correct() -> impl Iterator<Item = (&'static str, Sim)> {
+    let ordinary =
+        [("ordinary_web", ordinary_web::sim()), ("ordinary_database", ordinary_database::sim())];
+    PATTERNS.iter().map(|pattern| (pattern.name, pattern.fixed())).chain(ordinary)
+}
+
+/// A scenario with these fields. In them, `APP` stands for the head of the manifest of `app/web`.
+pub fn scenario(fields: &str) -> Sim {
+    let head = "apiVersion: example.com/v1, kind: App, metadata: {name: web}";
+    Sim::from_ron(format!("Scenario({})", fields.replace("APP", head)))
+        .crds(objects::APP.definition())
+        .crds(objects::LISTENER.definition())
+}
