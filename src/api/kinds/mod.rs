@@ -76,6 +76,8 @@ pub struct Rules {
     prepare: Edit,
     /// The fields whose change makes a new generation. Without any, the kind counts none.
     generation: &'static [&'static str],
+    /// Whether an empty list in a request's spec makes one too, though it is stored as absent.
+    minds_empty_lists: bool,
     checks: Checks,
     /// Whether an update goes through `checks` twice, and so reports each fault twice.
     rechecks: bool,
@@ -100,6 +102,7 @@ const PLAIN: Rules = Rules {
     first_status: None,
     prepare: |_, _| Ok(()),
     generation: &[],
+    minds_empty_lists: false,
     checks: &[],
     rechecks: false,
     validate: |_, _| {},
@@ -156,6 +159,11 @@ impl Rules {
                 (write.before()["metadata"]["generation"].int() + 1).into();
         }
         Ok(())
+    }
+
+    /// Whether an update with this body makes a new generation even if it changes nothing.
+    pub fn always_differs(&self, body: &Json) -> bool {
+        self.minds_empty_lists && has_empty_list(&body["spec"])
     }
 
     /// Reports the faults of `object`, which is the root of its [`Causes`](super::Causes).
@@ -225,6 +233,11 @@ impl Rules {
 /// The value at a path such as `spec.template`.
 fn lookup<'a>(object: &'a Json, path: &str) -> &'a Json {
     path.split('.').fold(object, |value, name| &value[name])
+}
+
+fn has_empty_list(value: &Json) -> bool {
+    value.as_list().is_some_and(|items| items.is_empty() || items.iter().any(has_empty_list))
+        || value.entries().iter().any(|(_, value)| has_empty_list(value))
 }
 
 /// Gives `object` these fields as `old` has them.

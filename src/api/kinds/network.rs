@@ -85,6 +85,7 @@ pub static POLICY: Rules = Rules {
         ]),
     )],
     generation: &["spec"],
+    minds_empty_lists: true,
     checks: &[(
         "spec",
         In(&[

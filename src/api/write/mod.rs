@@ -104,6 +104,9 @@ impl Call<'_> {
         self.check_version(live, &object["metadata"]["resourceVersion"])?;
         metadata::keep_system_fields(&mut object, &old["metadata"]);
         self.prepare_and_check(Some(old), &mut object, subresource)?;
+        if self.resource.rules().always_differs(&self.request.body) {
+            object["metadata"].set("generation", old["metadata"]["generation"].int() + 1);
+        }
         let applies_custom = self.request.verb == Verb::Patch(PatchType::Apply)
             && subresource.is_empty()
             && self.resource.kind.is_custom();
