@@ -279,7 +279,7 @@ fn delete(run: &mut Run<'_>, keys: &[Key], policy: Propagation) -> Result<(), Ha
         request.options.propagation = Some(policy);
         run.intervene(&[request])?;
     }
-    let limit = run.now() + run.quiet_window();
+    let limit = run.view().now + run.quiet_window();
     run.until(limit, |scope| Ok(keys.iter().all(|key| scope.server.get(key).is_none()))).map(drop)
 }
 
