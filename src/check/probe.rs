@@ -280,7 +280,14 @@ fn delete(run: &mut Run<'_>, keys: &[Key], policy: Propagation) -> Result<(), Ha
         run.intervene(&[request])?;
     }
     let limit = run.view().now + run.quiet_window();
-    run.until(limit, |scope| Ok(keys.iter().all(|key| scope.server.get(key).is_none()))).map(drop)
+    while run.view().now < limit && keys.iter().any(|key| run.server().get(key).is_some()) {
+        run.step(limit)?;
+        // Rebuilding children is a loop too, and need not be reported twice.
+        if !run.failures().is_empty() {
+            return Err(Halt::Failed);
+        }
+    }
+    Ok(())
 }
 
 fn drain(run: &mut Run<'_>) -> Result<(), Halt> {

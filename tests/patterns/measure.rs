@@ -8,7 +8,7 @@ use crate::subjects::{PATTERNS, Pattern, correct};
 
 const SEEDS: u64 = 20;
 /// A campaign that finds nothing counts as this many runs.
-const RUNS_MAX: u64 = 5_000;
+const RUNS_MAX: u64 = 2_000;
 /// The length of a campaign that is not meant to end at a finding.
 const RUNS_WHOLE: u64 = 200;
 

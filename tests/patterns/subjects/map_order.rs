@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use super::prelude::*;
 
-pub const PATTERN: Pattern = Pattern { name: "map_order", check: "restart is a no-op", sim };
+pub const PATTERN: Pattern = Pattern { name: "map_order", check: "no extra harm", sim };
 
 fn sim() -> Sim {
     scenario(r#"steps: [Apply("{APP, spec: {image: web, env: {A: 1, B: 2, C: 3, D: 4, E: 5}}}")]"#)

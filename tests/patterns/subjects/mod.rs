@@ -37,7 +37,7 @@ mod prelude {
 
     pub use super::client::Cx;
     pub use super::objects::*;
-    pub use super::operator::{Operator, Outcome, after, done};
+    pub use super::operator::{Operator, Outcome, after, done, stale_lists};
     pub use super::{Pattern, scenario};
 }
 

@@ -29,6 +29,11 @@ pub fn after(seconds: u64) -> Outcome {
     Ok(Action::requeue(Duration::from_secs(seconds)))
 }
 
+/// Lists accept any version, as those of client-go's informers do. kube asks for that only without pages.
+pub fn stale_lists() -> watcher::Config {
+    watcher::Config { page_size: None, ..watcher::Config::default().any_semantic() }
+}
+
 pub struct Operator {
     controller: Controller<DynamicObject>,
     pub cx: Cx,

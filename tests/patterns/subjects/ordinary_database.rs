@@ -1,8 +1,6 @@
 //! A correct operator with other such habits: lists that may be stale, a Lease, a heartbeat, a
 //! CronJob, names that it draws itself, a choice that follows the pods' pace, and a slow retry.
 
-use kube::runtime::watcher;
-
 use super::prelude::*;
 
 pub fn sim() -> Sim {
@@ -16,8 +14,7 @@ pub fn sim() -> Sim {
         ]"#,
     )
     .controller("operator", |context| {
-        let config = watcher::Config::default().any_semantic();
-        Operator::of(APP, context, config).owns(STATEFUL_SET).run(reconcile)
+        Operator::of(APP, context, stale_lists()).owns(STATEFUL_SET).run(reconcile)
     })
 }
 

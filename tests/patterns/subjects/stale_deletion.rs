@@ -2,8 +2,6 @@
 //! the claims of the live one are removed.
 //! <https://github.com/pravega/zookeeper-operator/issues/312>
 
-use kube::runtime::watcher;
-
 use super::prelude::*;
 
 pub const PATTERN: Pattern = Pattern { name: "stale_deletion", check: "no extra harm", sim };
@@ -19,9 +17,7 @@ fn sim() -> Sim {
         ]"#,
     )
     .controller("operator", |context| {
-        // Lists accept any version, as those of client-go's informers do.
-        let config = watcher::Config::default().any_semantic();
-        Operator::of(APP, context, config).owns(STATEFUL_SET).sees_deletion().run(reconcile)
+        Operator::of(APP, context, stale_lists()).owns(STATEFUL_SET).sees_deletion().run(reconcile)
     })
 }
 
