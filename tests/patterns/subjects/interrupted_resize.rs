@@ -24,7 +24,11 @@ async fn reconcile(cx: Cx, app: Value) -> Outcome {
         return done();
     };
     let size = &set["spec"]["volumeClaimTemplates"][0]["spec"]["resources"]["requests"]["storage"];
-    if is_terminating(&set) || *size == app["spec"]["storage"] {
+    if is_terminating(&set) {
+        // A watch that expires now never tells of the deletion.
+        return after(5);
+    }
+    if *size == app["spec"]["storage"] {
         return done();
     }
     if cx.fixed {
@@ -34,7 +38,7 @@ async fn reconcile(cx: Cx, app: Value) -> Outcome {
         cx.delete_with(STATEFUL_SET, &set, &DeleteParams::orphan()).await?;
         grow_claims(&cx, &app).await?;
     }
-    done()
+    after(5)
 }
 
 async fn grow_claims(cx: &Cx, app: &Value) -> kube::Result<()> {
