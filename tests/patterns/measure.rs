@@ -6,6 +6,8 @@ use kube_settle::{Sim, Verdict};
 
 use crate::subjects::{PATTERNS, Pattern, correct};
 
+/// Holds another number of campaign seeds.
+const SEEDS_VARIABLE: &str = "PATTERN_SEEDS";
 const SEEDS: u64 = 20;
 /// A campaign that finds nothing counts as this many runs.
 const RUNS_MAX: u64 = 2_000;
@@ -30,13 +32,14 @@ pub fn findings() -> usize {
 
 /// Returns how many times more runs uniform choice needs, for the bugs that the calm run misses.
 pub fn against_uniform() -> f64 {
+    let seeds = std::env::var(SEEDS_VARIABLE).map_or(SEEDS, |seeds| seeds.parse().unwrap());
     println!("{:<20} {:>8} {:>8} {:>6}", "bug", "search", "uniform", "ratio");
     let is_hidden =
         |pattern: &&Pattern| pattern.faulty().try_run().unwrap().verdict() == Verdict::Pass;
     let ratio = geometric_mean(PATTERNS.iter().filter(is_hidden).map(|pattern| {
         let [search, uniform] = [pattern.faulty(), pattern.faulty().uniform()].map(|sim| {
             let runs = |seed| runs_to_first_finding(sim.clone().jobs(1).seed(seed)) as f64;
-            geometric_mean((0..SEEDS).map(runs))
+            geometric_mean((0..seeds).map(runs))
         });
         println!("{:<20} {search:>8.1} {uniform:>8.1} {:>6.1}", pattern.name, uniform / search);
         uniform / search
