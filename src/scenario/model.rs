@@ -156,7 +156,7 @@ pub struct Named {
 #[derive(Clone)]
 pub struct Step {
     pub kind: StepKind,
-    /// One short line for reports, such as `patch cloneset/web`. Never holds a Secret's value.
+    /// One short line for reports, such as `patch deploy/web`. Never holds a Secret's value.
     pub summary: Text,
     pub place: Place,
 }

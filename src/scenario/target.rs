@@ -13,7 +13,7 @@ use crate::json::Text;
 const FLAGS: [&str; 5] =
     ["--namespace", "--all-namespaces", "--selector", "--field-selector", "--limit"];
 
-/// Such as `cloneset/web`, `pods -l app=web -n shop` or `pods -A`.
+/// Such as `deploy/web`, `pods -l app=web -n shop` or `pods -A`.
 #[derive(Clone, Debug, Default)]
 pub struct Target {
     text: Text,
