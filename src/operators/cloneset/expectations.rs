@@ -88,6 +88,12 @@ impl Expectations {
         })
     }
 
+    /// When to look again if no event comes, since a timeout that nothing wakes for never ends.
+    pub fn reminder(&self, set: &CloneSet) -> Option<Duration> {
+        let is_waiting = self.of(set, |awaited| !awaited.scale.is_empty());
+        (is_waiting && self.variant == Variant::Fixed).then_some(TIMEOUT)
+    }
+
     fn forget_deleted_sets(&self) {
         self.awaited.lock().unwrap().retain(|uid, awaited| {
             self.sets.get(&awaited.set).is_some_and(|set| set.metadata.uid.as_ref() == Some(uid))

@@ -54,10 +54,9 @@ pub async fn reconcile(set: Arc<CloneSet>, context: Arc<Context>) -> Result<Acti
     // No event tells when a ready pod has been so for long enough.
     let proving = Duration::from_secs(set.spec.min_ready_seconds.into());
     let is_proving = |member: &Member| pod::is_serving(&member.pod) && !member.available;
-    Ok(match !proving.is_zero() && pass.pods.iter().any(is_proving) {
-        true => Action::requeue(proving),
-        false => Action::await_change(),
-    })
+    let proven = (!proving.is_zero() && pass.pods.iter().any(is_proving)).then_some(proving);
+    let again = proven.or(context.expectations.reminder(&set));
+    Ok(again.map_or(Action::await_change(), Action::requeue))
 }
 
 pub fn retry(set: Arc<CloneSet>, error: &Error, context: Arc<Context>) -> Action {
