@@ -83,16 +83,19 @@ impl Rollout<'_> {
         let template = self.normalized.template_of(host);
         let wanted = stateful_set::build(self.chi, host, template, self.settings.append_scope)?;
         let name = wanted.name_any();
-        match self.api.get_opt(&name).await? {
-            None => self.create(&wanted).await?,
+        let set = match self.api.get_opt(&name).await? {
+            None => self.api.create(&PostParams::default(), &wanted).await?,
             Some(found) if !self.is_ours(&found) => self.recreate(&wanted).await?,
-            // An interrupted reconcile made it, and the hosts behind it must still wait.
-            Some(found) if stateful_set::is_same_version(&found, &wanted) => {}
+            // An interrupted reconcile may have written it, and the hosts behind it must still wait.
+            Some(found) if stateful_set::is_same_version(&found, &wanted) => found,
             Some(found) if !stateful_set::is_ready(&found) => self.recreate(&wanted).await?,
-            Some(found) => return self.update(found, wanted).await,
-        }
-        // `create.onFailure` is `ignore`: a host that does not start is left behind.
-        self.wait_until_ready(&name).await.map(drop)
+            Some(found) => self.update(found, wanted).await?,
+        };
+        // A new host that does not start is left behind, but a change that breaks one host reaches
+        // no more. The generation tells which this is even after a crash.
+        let is_new = set.metadata.generation == Some(1);
+        let may_go_on = self.wait_until_ready(&name).await? || is_new;
+        may_go_on.then_some(()).ok_or(Error::UpdateTimedOut(name))
     }
 
     fn is_ours(&self, set: &StatefulSet) -> bool {
@@ -100,24 +103,16 @@ impl Rollout<'_> {
             && set.metadata.deletion_timestamp.is_none()
     }
 
-    async fn create(&self, wanted: &StatefulSet) -> Result<()> {
-        self.api.create(&PostParams::default(), wanted).await?;
-        Ok(())
-    }
-
-    async fn recreate(&self, wanted: &StatefulSet) -> Result<()> {
+    async fn recreate(&self, wanted: &StatefulSet) -> Result<StatefulSet> {
         let name = wanted.name_any();
         self.api.delete_opt(&name, &DeleteParams::foreground()).await?;
         self.poll(&name, |set| Ok(set.is_none())).await?;
-        self.create(wanted).await
+        Ok(self.api.create(&PostParams::default(), wanted).await?)
     }
 
-    /// `update.onFailure` is `abort`: a change that breaks one host reaches no more.
-    async fn update(&self, mut set: StatefulSet, wanted: StatefulSet) -> Result<()> {
-        let name = set.name_any();
+    async fn update(&self, mut set: StatefulSet, wanted: StatefulSet) -> Result<StatefulSet> {
         (set.metadata.labels, set.spec) = (wanted.metadata.labels, wanted.spec);
-        self.api.replace(&name, &PostParams::default(), &set).await?;
-        self.wait_until_ready(&name).await?.then_some(()).ok_or(Error::UpdateTimedOut(name))
+        Ok(self.api.replace(&set.name_any(), &PostParams::default(), &set).await?)
     }
 
     /// False if it timed out.
