@@ -244,7 +244,11 @@ impl Pass<'_> {
 
     /// Writes the Cluster, and then the phase that follows what was written.
     async fn enter(&self, phase: OpsPhase, edited: &Cluster) -> Result<Action> {
-        let cluster_generation = self.write_cluster(edited).await?;
+        let cluster_generation = match self.request.spec.r#type {
+            // Its action is in the ComponentParameter, so no generation of the Cluster marks it.
+            OpsType::Reconfiguring => 0,
+            _ => self.write_cluster(edited).await?,
+        };
         self.save(OpsRequestStatus {
             phase: Some(phase),
             cluster_generation,
