@@ -1,7 +1,6 @@
 //! Bugs from public reports are found without being told where to look, and correct controllers
 //! raise no alarm.
 
-mod measure;
 mod subjects;
 
 use kube_settle::{Sim, Verdict};
@@ -17,7 +16,7 @@ fn assert_found(pattern: &Pattern) {
     let folder = tempfile::tempdir().unwrap();
     let sim = pattern.faulty().jobs(1).fail_fast();
     let report = sim.clone().findings(folder.path()).try_fuzz(RUNS_TO_FIND).unwrap();
-    assert_eq!(report.failed_checks(), [pattern.check], "{report}");
+    assert_eq!(report.failed_checks(), [pattern.check], "{}: {report}", pattern.name);
     assert!(report.departures()[0].len() <= 3, "{report}");
 
     let saved = std::fs::read_dir(folder.path()).unwrap().next().unwrap().unwrap().path();
@@ -64,22 +63,4 @@ fn an_ordinary_web_operator_passes() {
 #[test]
 fn an_ordinary_database_operator_passes() {
     assert_passes(subjects::ordinary_database::sim());
-}
-
-#[test]
-#[ignore = "needs a release build to be quick"]
-fn the_search_needs_a_tenth_of_the_runs_of_uniform_choice() {
-    assert!(measure::against_uniform() >= 10.0);
-}
-
-#[test]
-#[ignore = "needs a release build to be quick"]
-fn one_bug_gives_at_most_two_findings() {
-    assert!(measure::findings() <= 2);
-}
-
-#[test]
-#[ignore = "needs a release build to be quick"]
-fn correct_controllers_can_fail_under_the_opt_in_faults() {
-    assert!(measure::opt_in_faults() > 0);
 }

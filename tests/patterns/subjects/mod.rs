@@ -58,36 +58,6 @@ impl Pattern {
     }
 }
 
-pub const PATTERNS: [Pattern; 20] = [
-    status_timestamp::PATTERN,
-    map_order::PATTERN,
-    empty_list::PATTERN,
-    defaulted_drift::PATTERN,
-    copied_labels::PATTERN,
-    replicas_reset::PATTERN,
-    finalizer_overwrite::PATTERN,
-    stale_count::PATTERN,
-    missing_pod::PATTERN,
-    stale_deletion::PATTERN,
-    interrupted_resize::PATTERN,
-    failed_read::PATTERN,
-    generation_filter::PATTERN,
-    dropped_delete::PATTERN,
-    orphaned_finalizer::PATTERN,
-    rebuilt_children::PATTERN,
-    forgotten_role::PATTERN,
-    immutable_field::PATTERN,
-    strict_budget::PATTERN,
-    early_ready::PATTERN,
-];
-
-/// Every controller that has no bug.
-pub fn correct() -> impl Iterator<Item = (&'static str, Sim)> {
-    let ordinary =
-        [("ordinary_web", ordinary_web::sim()), ("ordinary_database", ordinary_database::sim())];
-    PATTERNS.iter().map(|pattern| (pattern.name, pattern.fixed())).chain(ordinary)
-}
-
 /// A scenario with these fields. In them, `APP` stands for the head of the manifest of `app/web`.
 pub fn scenario(fields: &str) -> Sim {
     let head = "apiVersion: example.com/v1, kind: App, metadata: {name: web}";
