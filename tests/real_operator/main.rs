@@ -102,14 +102,12 @@ impl Stage {
     }
 }
 
-/// Builds an example, which `cargo test --test` does not, and returns its path.
+/// The path of an example, which a plain `cargo test` has built.
 fn example(name: &str) -> String {
-    let arguments = ["build", "--quiet", "--message-format=json", "--example", name];
-    let messages = output(Command::new(env!("CARGO")).args(arguments), b"");
-    let mut messages =
-        messages.split(|byte| *byte == b'\n').filter_map(|line| Json::parse(line).ok());
-    let built = messages.find(|message| message["target"]["name"] == name).unwrap();
-    built["executable"].str().to_owned()
+    let path =
+        std::path::Path::new(env!("CARGO_BIN_EXE_settle")).with_file_name("examples").join(name);
+    assert!(path.exists(), "run `cargo build --example {name}` first");
+    path.display().to_string()
 }
 
 fn kubectl(cluster: &RealCluster, arguments: &[&str], input: &[u8]) {
