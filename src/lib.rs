@@ -5,6 +5,10 @@
 //! turns a folder of scenarios into tests with snapshots, or into a command line.
 //!
 #![cfg_attr(feature = "operators", doc = include_str!("../docs/rust.md"))]
+#![cfg_attr(
+    not(feature = "cli"),
+    allow(dead_code, unused_imports, reason = "some parts serve only the command line")
+)]
 
 #[macro_use]
 mod json;
