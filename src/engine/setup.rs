@@ -31,7 +31,7 @@ pub struct Attached {
 impl Setup {
     /// `installed` is what the controllers bring with them, such as their definitions.
     pub fn new(
-        scenario: Scenario,
+        mut scenario: Scenario,
         controllers: Vec<Attached>,
         installed: &[(Action, Place)],
     ) -> Result<Setup, InputError> {
@@ -42,6 +42,7 @@ impl Setup {
                 server.call(&request).map_err(|refusal| place.error(refusal))?;
             }
         }
+        let server = scenario.install_definitions(&server)?;
         scenario.check(&server)?;
         Ok(Setup { scenario, variant: Text::default(), controllers, server })
     }

@@ -8,17 +8,30 @@ use crate::api::{KindId, Server};
 use crate::expr::suggest;
 use crate::json::{Json, Text};
 
+pub(super) fn install_definitions(
+    scenario: &mut Scenario,
+    server: &Server,
+) -> Result<Server, InputError> {
+    let mut checker = Checker::new(scenario, server);
+    let has_setup = !scenario.setup.is_empty();
+    let steps = if has_setup { &mut scenario.setup } else { &mut scenario.steps };
+    let opening = steps.iter().take_while(|step| applies(step, manifest::comes_first)).count();
+    let definitions: Vec<Step> =
+        steps.extract_if(..opening, |step| applies(step, manifest::is_definition)).collect();
+    definitions.iter().try_for_each(|step| checker.learn(step))?;
+    // A set-up of nothing else still has the controllers start calmly.
+    if let Some(Step { place, .. }) = definitions.last().filter(|_| has_setup && steps.is_empty()) {
+        steps.push(Step { kind: StepKind::Settle, summary: "settle".into(), place: place.clone() });
+    }
+    Ok(checker.server)
+}
+
+fn applies(step: &Step, is_meant: fn(&Json) -> bool) -> bool {
+    matches!(&step.kind, StepKind::Act(Action::Apply(object)) if is_meant(object))
+}
+
 pub(super) fn check(scenario: &Scenario, server: &Server) -> Result<(), InputError> {
-    let mut checker = Checker {
-        server: server.clone(),
-        controllers: scenario
-            .controllers
-            .iter()
-            .map(|controller| controller.name.clone())
-            .collect(),
-        writers: Vec::new(),
-        nodes: server.list(KindId::NODE, "").map(|node| node.name().clone()).collect(),
-    };
+    let mut checker = Checker::new(scenario, server);
     let steps = || scenario.setup.iter().chain(&scenario.steps);
     // A condition may wait for a kind that a later step defines, so all definitions come first.
     steps().try_for_each(|step| checker.learn(step))?;
@@ -47,6 +60,15 @@ struct Checker {
 }
 
 impl Checker {
+    fn new(scenario: &Scenario, server: &Server) -> Checker {
+        Checker {
+            server: server.clone(),
+            controllers: scenario.controllers.iter().map(|it| it.name.clone()).collect(),
+            writers: Vec::new(),
+            nodes: server.list(KindId::NODE, "").map(|node| node.name().clone()).collect(),
+        }
+    }
+
     fn learn(&mut self, step: &Step) -> Result<(), InputError> {
         match &step.kind {
             StepKind::Act(Action::Apply(object)) => self.learn_object(object, &step.place),

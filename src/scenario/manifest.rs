@@ -45,7 +45,11 @@ pub(super) fn parse(text: &str, start: &Place) -> Result<Vec<Manifest>, InputErr
 
 /// Puts what other objects need first, and keeps the order otherwise.
 pub(super) fn definitions_first(objects: &mut [Manifest]) {
-    objects.sort_by_key(|(object, _)| !is_definition(object) && object["kind"] != "Namespace");
+    objects.sort_by_key(|(object, _)| !comes_first(object));
+}
+
+pub(super) fn comes_first(object: &Json) -> bool {
+    is_definition(object) || object["kind"] == "Namespace"
 }
 
 pub(super) fn is_definition(object: &Json) -> bool {

@@ -64,6 +64,12 @@ impl Scenario {
     pub fn check(&self, server: &Server) -> Result<(), InputError> {
         check::check(self, server)
     }
+
+    /// Takes out the definitions that it applies before anything else, and returns `server` with
+    /// them. A controller expects its kinds when it starts, and large ones cost more than a run.
+    pub fn install_definitions(&mut self, server: &Server) -> Result<Server, InputError> {
+        check::install_definitions(self, server)
+    }
 }
 
 #[derive(Clone)]

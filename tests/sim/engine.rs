@@ -284,3 +284,32 @@ fn a_write_that_needs_a_webhook_makes_the_run_inconclusive() {
     assert_eq!(verdict("configmaps", "Fail"), Verdict::Inconclusive);
     assert_eq!([verdict("configmaps", "Ignore"), verdict("secrets", "Fail")], [Verdict::Pass; 2]);
 }
+
+#[test]
+fn definitions_that_open_a_scenario_are_there_when_controllers_start() {
+    const DEFINE: &str = r#"Apply("
+        apiVersion: apiextensions.k8s.io/v1
+        kind: CustomResourceDefinition
+        metadata: {name: backups.example.com}
+        spec:
+          group: example.com
+          scope: Namespaced
+          names: {kind: Backup, plural: backups}
+          versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]
+    ")"#;
+    let discover = |context: kube_settle::Context| async move {
+        let served = context.client().list_api_group_resources("example.com/v1").await.is_ok();
+        note(&maps(&context), "served", served).await?;
+        std::future::pending::<Result<(), kube::Error>>().await
+    };
+    for (opening, served) in [
+        (format!("setup: [{DEFINE}], steps: ["), true),
+        (format!("steps: [{DEFINE},"), true),
+        (format!(r#"steps: [Wait("1s"), {DEFINE},"#), false),
+    ] {
+        let expectation = format!("get('cm/served').data.value == '{served}'");
+        Sim::from_ron(format!(r#"Scenario({opening} Eventually("seen", "{expectation}")])"#))
+            .controller("discover", discover)
+            .run();
+    }
+}
