@@ -3,6 +3,7 @@ apiVersion: apps.kubeblocks.io/v1
 kind: Cluster
 metadata: {name: db}
 spec:
+  terminationPolicy: Delete
   componentSpecs:
     - name: mysql
       componentDef: mysql

@@ -209,7 +209,7 @@ items:
               properties:
                 spec:
                   type: object
-                  required: [componentSpecs]
+                  required: [terminationPolicy, componentSpecs]
                   properties:
                     terminationPolicy: {type: string, enum: [Delete, WipeOut]}
                     componentSpecs:
