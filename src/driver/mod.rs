@@ -5,7 +5,7 @@ pub mod rust;
 use bytes::Bytes;
 use jiff::Timestamp;
 
-use crate::json::Text;
+use crate::json::{Json, Text};
 
 /// Virtual milliseconds since the run began.
 pub type Millis = u64;
@@ -55,6 +55,12 @@ pub trait Driver {
 /// Names a request within one life of a controller.
 pub type CallId = u32;
 
+/// Names a request to a webhook within one run.
+pub type ReviewId = u32;
+
+/// A stand-in's answer and its state after that, or what is wrong with it.
+pub type StoodIn = Result<(http::Response<Bytes>, Json), String>;
+
 pub enum Input {
     Reply(CallId, http::Response<Bytes>),
     /// The head of a watch's reply. `Chunk`s follow, and then `End`.
@@ -63,6 +69,14 @@ pub enum Input {
     End(CallId),
     /// The connection breaks before any reply.
     Break(CallId),
+    /// A request for its webhook server. Sent only after [`Output::Listening`].
+    Review(ReviewId, Box<http::Request<Bytes>>),
+    /// Has a stand-in that is compiled into the program answer an [`Output::Call`], at once.
+    StandIn {
+        name: Text,
+        request: Box<http::Request<Bytes>>,
+        state: Json,
+    },
 }
 
 pub enum Output {
@@ -72,6 +86,16 @@ pub enum Output {
         /// The reconcile that made it, counted from 1; 0 for none.
         reconcile: u32,
     },
+    /// A request to some other host than the API server, with its whole URL.
+    Call {
+        id: CallId,
+        request: Box<http::Request<Bytes>>,
+        reconcile: u32,
+    },
+    /// It serves webhooks from now on.
+    Listening,
+    Reviewed(ReviewId, Box<http::Response<Bytes>>),
+    StoodIn(Box<StoodIn>),
     /// The client let go of a watch.
     Closed(CallId),
     ReconcileBegan {

@@ -147,6 +147,8 @@ impl Run<'_> {
                 self.agenda
                     .push(Item::Serve(life, Box::new(Call { id, request: *request, reconcile })));
             }
+            Output::Call { .. } | Output::Listening | Output::Reviewed(..) | Output::StoodIn(_) => {
+            }
             Output::Closed(id) => self.streams.close(life, id),
             Output::ReconcileBegan { reconcile, object, reason } => {
                 self.note(name, What::ReconcileBegan { reconcile, object, reason })?;

@@ -61,6 +61,7 @@ impl Service {
             }
             Input::End(id) => drop(self.wire().streams.remove(&id)),
             Input::Break(id) => drop(self.wire().waiting.remove(&id)),
+            Input::Review(..) | Input::StandIn { .. } => {}
         }
     }
 
