@@ -6,7 +6,7 @@ use kube::runtime::controller::Action;
 
 use super::Schema;
 use crate::operators::kubeblocks::Context;
-use crate::operators::kubeblocks::manager::{Controller, DONE, Meta, Result};
+use crate::operators::kubeblocks::manager::{Controller, DONE, Error, Meta, Result};
 use crate::operators::kubeblocks::types::*;
 
 pub fn controller(cx: &Context) -> Controller {
@@ -20,7 +20,12 @@ async fn reconcile(component: Arc<Component>, cx: Arc<Context>) -> Result<Action
     if component.is_terminating() {
         return DONE;
     }
-    let supported = !Schema::resolve(&component, &cx)?.is_empty();
+    let supported = match Schema::resolve(&component, &cx) {
+        // The watch says when it is available. Failing until then would leave the next error a
+        // backoff that outlasts a request's deadline.
+        Err(Error::NotYet(_)) => return DONE,
+        schema => !schema?.is_empty(),
+    };
     match cx.component_parameters.get(component.namespace(), component.name()) {
         Ok(existing) if supported => cx.api.claim(&component, &existing).await?,
         Ok(existing) => cx.api.delete(&existing).await?,
