@@ -62,12 +62,14 @@ impl Json {
 }
 
 impl PartialEq<str> for Json {
+    #[inline]
     fn eq(&self, other: &str) -> bool {
         self.as_str() == Some(other)
     }
 }
 
 impl PartialEq<&str> for Json {
+    #[inline]
     fn eq(&self, other: &&str) -> bool {
         self == *other
     }

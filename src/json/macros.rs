@@ -1,7 +1,7 @@
 /// A [`Json`](crate::Json) map: `map! {"name" => "web", "replicas" => 3}`. Null values are left out.
 macro_rules! map {
     ($($key:expr => $value:expr),* $(,)?) => {
-        $crate::json::Json::Map($crate::json::Map::without_nulls(vec![
+        $crate::json::Json::Map($crate::json::Map::without_nulls([
             $(($crate::json::Text::from($key), $crate::json::Json::from($value))),*
         ]))
     };

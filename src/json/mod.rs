@@ -43,16 +43,19 @@ static NULL: Json = Json::Null;
 
 impl Json {
     /// Whether this is `null` or absent.
+    #[inline]
     pub fn is_null(&self) -> bool {
         matches!(self, Json::Null)
     }
 
     /// Whether this is the boolean `true`.
+    #[inline]
     pub fn is_true(&self) -> bool {
         matches!(self, Json::Bool(true))
     }
 
     /// The boolean, if this is one.
+    #[inline]
     pub fn as_bool(&self) -> Option<bool> {
         match self {
             Json::Bool(value) => Some(*value),
@@ -61,6 +64,7 @@ impl Json {
     }
 
     /// The whole number, if this is one.
+    #[inline]
     pub fn as_i64(&self) -> Option<i64> {
         match self {
             Json::Int(value) => Some(*value),
@@ -78,6 +82,7 @@ impl Json {
     }
 
     /// The string, if this is one.
+    #[inline]
     pub fn as_str(&self) -> Option<&str> {
         match self {
             Json::Str(value) => Some(value),
@@ -86,6 +91,7 @@ impl Json {
     }
 
     /// The items, if this is a list.
+    #[inline]
     pub fn as_list(&self) -> Option<&[Json]> {
         match self {
             Json::List(items) => Some(items),
@@ -94,6 +100,7 @@ impl Json {
     }
 
     /// The map, if this is one.
+    #[inline]
     pub fn as_map(&self) -> Option<&Map> {
         match self {
             Json::Map(map) => Some(map),
@@ -102,6 +109,7 @@ impl Json {
     }
 
     /// The string, or `""`. Kubernetes reads an absent field as its zero value.
+    #[inline]
     pub fn str(&self) -> &str {
         self.as_str().unwrap_or_default()
     }
@@ -115,16 +123,19 @@ impl Json {
     }
 
     /// The whole number, or 0.
+    #[inline]
     pub fn int(&self) -> i64 {
         self.as_i64().unwrap_or_default()
     }
 
     /// The items of a list, or none.
+    #[inline]
     pub fn items(&self) -> &[Json] {
         self.as_list().unwrap_or_default()
     }
 
     /// The entries of a map, or none.
+    #[inline]
     pub fn entries(&self) -> &[(Text, Json)] {
         self.as_map().map_or(&[], Map::entries)
     }
@@ -188,6 +199,7 @@ impl Json {
     }
 
     /// Whether both are one and the same map or list in memory, and so equal without a look inside.
+    #[inline]
     pub fn shares(&self, other: &Json) -> bool {
         match (self, other) {
             (Json::List(a), Json::List(b)) => Arc::ptr_eq(a, b),
@@ -235,7 +247,7 @@ impl Index<&str> for Json {
     type Output = Json;
 
     fn index(&self, key: &str) -> &Json {
-        self.get(key).unwrap_or(&NULL)
+        self.as_map().and_then(|map| map.get(key)).unwrap_or(&NULL)
     }
 }
 

@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde::de::{Deserialize, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde::ser::{Serialize, Serializer};
 
-use super::{Json, Map, Text};
+use super::{Json, Text};
 
 impl Json {
     /// Reads JSON text.
@@ -36,13 +36,22 @@ impl Serialize for Json {
 
 impl<'de> Deserialize<'de> for Json {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Json, D::Error> {
-        deserializer.deserialize_any(Builder)
+        Builder(&mut Vec::new()).deserialize(deserializer)
     }
 }
 
-struct Builder;
+/// Stacks the entries of the maps that are still open, so that each map is allocated once.
+struct Builder<'a>(&'a mut Vec<(Text, Json)>);
 
-impl<'de> Visitor<'de> for Builder {
+impl<'de> DeserializeSeed<'de> for Builder<'_> {
+    type Value = Json;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Json, D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for Builder<'_> {
     type Value = Json;
 
     fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -78,12 +87,16 @@ impl<'de> Visitor<'de> for Builder {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut access: A) -> Result<Json, A::Error> {
-        std::iter::from_fn(|| access.next_element::<Json>().transpose()).collect()
+        std::iter::from_fn(|| access.next_element_seed(Builder(self.0)).transpose()).collect()
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Json, A::Error> {
-        let entries = std::iter::from_fn(|| access.next_entry::<Text, Json>().transpose());
-        Ok(Json::Map(Map::from(entries.collect::<Result<Vec<_>, _>>()?)))
+        let start = self.0.len();
+        while let Some(key) = access.next_key()? {
+            let value = access.next_value_seed(Builder(self.0))?;
+            self.0.push((key, value));
+        }
+        Ok(Json::Map(self.0.drain(start..).collect()))
     }
 }
 

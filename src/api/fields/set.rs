@@ -11,20 +11,19 @@ const SELF: &str = ".";
 pub type Child = (Text, Json);
 
 pub fn leaf() -> Json {
-    // One for each thread, so that parallel runs do not contend for its reference count.
-    thread_local!(static LEAF: Map = Map::default());
-    Json::Map(LEAF.with(Map::clone))
+    Json::Map(Map::default())
 }
 
 /// `children` must hold no empty set.
-pub fn node(is_member: bool, mut children: Vec<Child>) -> Json {
+pub fn node(is_member: bool, children: Vec<Child>) -> Json {
     match (is_member, children.is_empty()) {
-        (false, true) => return Json::Null,
-        (true, true) => return leaf(),
-        (true, false) => children.insert(0, (Text::new_static(SELF), leaf())),
-        (false, false) => {}
+        (false, true) => Json::Null,
+        (true, true) => leaf(),
+        (true, false) => {
+            Json::Map(std::iter::once((Text::new_static(SELF), leaf())).chain(children).collect())
+        }
+        (false, false) => Json::Map(children.into()),
     }
-    Json::Map(children.into())
 }
 
 /// The set of one path of field names.

@@ -32,9 +32,11 @@ impl Schema {
     }
 
     /// [`Schema::decode`] without the defaults of a custom object, for one of another version.
+    /// Its metadata is the same in all.
     pub(in crate::api) fn prune(&self, object: &mut Json) -> Result<(), String> {
         let walk = if self.is_custom() { Decoder::prune } else { Decoder::typed };
-        *object = walk(&mut Decoder::default(), self, object, &Json::Null, &Path::Root)?;
+        let settled = map! {"metadata" => &object["metadata"]};
+        *object = walk(&mut Decoder::default(), self, object, &settled, &Path::Root)?;
         Ok(())
     }
 

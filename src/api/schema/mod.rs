@@ -13,6 +13,8 @@ mod table;
 
 use std::sync::{Arc, LazyLock, OnceLock};
 
+use rustc_hash::FxHashMap;
+
 pub(super) use built_in::split_api_version;
 pub use built_in::{BuiltIn, Subresource, built_ins};
 pub(super) use go::GoValue;
@@ -54,6 +56,8 @@ pub struct Node {
     /// For a value that is one of several types, a field for each.
     alternatives: Vec<Field>,
     zero: OnceLock<Json>,
+    /// Where each of `fields` is.
+    places: OnceLock<FxHashMap<Text, usize>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -133,8 +137,9 @@ impl Schema {
 
     /// The field `name`, if the schema names it.
     pub fn declared(&self, name: &str) -> Option<&Field> {
-        let at = self.fields.binary_search_by(|field| field.name.as_str().cmp(name)).ok()?;
-        Some(&self.fields[at])
+        let Node { fields, places, .. } = &**self;
+        let index = || fields.iter().map(|field| field.name.clone()).zip(0..).collect();
+        Some(&fields[*places.get_or_init(index).get(name)?])
     }
 
     /// Whether this describes a custom resource, or a part of one outside its metadata.
@@ -152,6 +157,7 @@ impl From<Node> for Schema {
 impl std::ops::Deref for Schema {
     type Target = Node;
 
+    #[inline]
     fn deref(&self) -> &Node {
         match &self.0 {
             Link::Own(node) => node,
@@ -168,6 +174,7 @@ impl std::fmt::Debug for Schema {
 }
 
 /// Whether `a` and `b` are equal without a look inside.
+#[inline]
 pub(super) fn is_same(a: &Json, b: &Json) -> bool {
     match a {
         Json::List(_) | Json::Map(_) => a.shares(b),
@@ -181,13 +188,17 @@ fn rewrite_entries<E>(
     map: &Json,
     mut rewrite: impl FnMut(&str, &Json) -> Result<Option<Json>, E>,
 ) -> Result<Json, E> {
-    let mut result = map.clone();
-    for (key, value) in map.entries() {
+    let (mut result, mut dropped) = (map.clone(), Vec::new());
+    for (at, (key, value)) in map.entries().iter().enumerate() {
         match rewrite(key, value)? {
             Some(new) if is_same(&new, value) => {}
-            Some(new) => result[key.as_str()] = new,
-            None => drop(result.remove(key)),
+            Some(new) => *result.map_mut().value_mut(at) = new,
+            None => dropped.push(key),
         }
+    }
+    if !dropped.is_empty() {
+        let mut dropped = dropped.into_iter().peekable();
+        result.map_mut().retain(|key, _| dropped.next_if_eq(&key).is_none());
     }
     Ok(result)
 }

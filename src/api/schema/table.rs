@@ -63,6 +63,7 @@ static DEFINITIONS: LazyLock<Vec<Definition>> = LazyLock::new(|| {
 });
 
 impl Definition {
+    #[inline]
     pub(super) fn node(&self) -> &Node {
         self.node.get_or_init(|| Box::new(self.read()))
     }
