@@ -1,39 +1,33 @@
-//! What one run of a search costs, on one core and on all.
+//! What one run of a search costs: against its controllers' own time, and on one core against two.
 
-use std::time::Instant;
+mod support;
 
-use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use kube_settle::{Sim, Suite};
+use support::{Bench, timed};
 
 /// A campaign this long makes its one-off costs small.
-const RUNS: u64 = 200;
+const RUNS: u64 = 150;
 
-fn search(criterion: &mut Criterion) {
-    let mut group = criterion.benchmark_group("search");
-    group
-        .sample_size(10)
-        .sampling_mode(criterion::SamplingMode::Flat)
-        .throughput(Throughput::Elements(RUNS));
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    for (name, file) in
-        [("cloneset", "cloneset/under-replication"), ("kubeblocks", "kubeblocks/flat-ordinals")]
+fn main() {
+    let mut bench = Bench::new();
+    for file in
+        ["cloneset/under-replication", "kubeblocks/flat-ordinals", "clickhouse/max-number-per-node"]
     {
         let sim = Sim::from_file(format!("scenarios/{file}.ron"))
             .suite(Suite::reference())
-            .variant("fixed")
-            .faults(&[]);
-        for (label, jobs) in [("one core", 1), ("all cores", cores)] {
-            group.bench_function(format!("{name}/{label}"), |bencher| {
-                bencher.iter_custom(|campaigns| {
-                    let began = Instant::now();
-                    (0..campaigns)
-                        .for_each(|seed| drop(sim.clone().jobs(jobs).seed(seed).fuzz(RUNS)));
-                    began.elapsed()
-                });
-            });
-        }
+            .variant("fixed");
+        let mut shares = Vec::new();
+        let one = bench.mean(&format!("{file}, one core"), |seed| {
+            timed(|| shares.push(sim.clone().jobs(1).seed(seed).fuzz(RUNS).controller_share()))
+        });
+        let two = bench.mean(&format!("{file}, two cores"), |seed| {
+            timed(|| sim.clone().jobs(2).seed(seed).fuzz(RUNS))
+        });
+        println!(
+            "{file}: {:.0} runs a second on one core, {:.2}x that on two; a run takes {:.2}x its controller's time\n",
+            RUNS as f64 / one,
+            one / two,
+            shares.len() as f64 / shares.iter().sum::<f64>(),
+        );
     }
 }
-
-criterion_group!(benches, search);
-criterion_main!(benches);

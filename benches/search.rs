@@ -1,4 +1,4 @@
-//! How soon the search finds the bugs of `tests/patterns`.
+//! How soon the search finds the bugs of `tests/patterns`, and how it treats their fixed twins.
 
 #[path = "../tests/patterns/subjects/mod.rs"]
 mod subjects;
@@ -12,8 +12,10 @@ use subjects::*;
 /// Holds another number of campaign seeds.
 const SEEDS_VARIABLE: &str = "PATTERN_SEEDS";
 const SEEDS: u64 = 20;
+/// Holds another number of runs for each correct controller.
+const RUNS_VARIABLE: &str = "PATTERN_RUNS";
 /// A campaign that finds nothing counts as this many runs.
-const RUNS_MAX: u64 = 2_000;
+const RUNS_MAX: u64 = 500;
 /// The length of a campaign that is not meant to end at a finding.
 const RUNS_WHOLE: u64 = 200;
 
@@ -47,10 +49,43 @@ fn correct() -> impl Iterator<Item = (&'static str, Sim)> {
     PATTERNS.iter().map(|pattern| (pattern.name, pattern.fixed())).chain(ordinary)
 }
 
+/// Arguments choose parts by name.
 fn main() {
-    println!("at most {} findings for one bug\n", findings());
-    println!("uniform choice needs {:.1} times the runs\n", against_uniform());
-    println!("{} failures of correct controllers", opt_in_faults());
+    let wanted: Vec<String> = std::env::args().skip(1).filter(|it| !it.starts_with('-')).collect();
+    let wants = |part: &str| wanted.is_empty() || wanted.iter().any(|word| word == part);
+    if wants("findings") {
+        println!("at most {} findings for one bug\n", findings());
+    }
+    if wants("uniform") {
+        println!("uniform choice needs {:.1} times the runs\n", against_uniform());
+    }
+    if wants("correct") {
+        println!("a run takes {:.2} times its controller's time\n", correct_controllers());
+    }
+    if wants("opt-in") {
+        println!("{} failures of correct controllers", opt_in_faults());
+    }
+}
+
+fn setting(variable: &str, usual: u64) -> u64 {
+    std::env::var(variable).map_or(usual, |number| number.parse().unwrap())
+}
+
+/// Searches each with the default faults, and prints any alarm. Returns the cost of a run.
+fn correct_controllers() -> f64 {
+    let runs = setting(RUNS_VARIABLE, RUNS_WHOLE);
+    println!("{:<20} {:>6} {:>7} {:>5}", "controller", "runs", "ms each", "cost");
+    geometric_mean(correct().map(|(name, sim)| {
+        let began = Instant::now();
+        let report = sim.jobs(1).try_fuzz(runs).unwrap();
+        let each = began.elapsed().as_secs_f64() * 1000.0 / runs as f64;
+        let (cost, verdict) = (report.controller_share().recip(), report.verdict());
+        println!("{name:<20} {:>6} {each:>7.2} {cost:>5.2} {verdict:?}", report.runs());
+        if verdict != Verdict::Pass {
+            println!("{report}");
+        }
+        cost
+    }))
 }
 
 /// Returns the most findings that any one bug gives.
@@ -71,7 +106,7 @@ fn findings() -> usize {
 
 /// Returns how many times more runs uniform choice needs, for the bugs that the calm run misses.
 fn against_uniform() -> f64 {
-    let seeds = std::env::var(SEEDS_VARIABLE).map_or(SEEDS, |seeds| seeds.parse().unwrap());
+    let seeds = setting(SEEDS_VARIABLE, SEEDS);
     println!("{:<20} {:>8} {:>8} {:>6}", "bug", "search", "uniform", "ratio");
     let is_hidden =
         |pattern: &&Pattern| pattern.faulty().try_run().unwrap().verdict() == Verdict::Pass;

@@ -1,6 +1,7 @@
 //! Starting, running and stopping the controllers under test.
 
 use std::hash::Hash;
+use std::time::Instant;
 
 use super::agenda::{Item, Life, Waiting};
 use super::requests::Call;
@@ -128,8 +129,10 @@ impl Run<'_> {
     pub(super) fn run_controller(&mut self, index: usize) -> Result<(), Halt> {
         let (life, controller) = (self.life_of(index), &mut self.controllers[index]);
         let mut outputs = std::mem::take(&mut controller.outputs);
+        let began = Instant::now();
         controller.wake_at =
             controller.driver.as_mut().and_then(|driver| driver.run(self.now, &mut outputs));
+        self.ending.in_controllers += began.elapsed();
         for output in outputs.drain(..) {
             if self.life_of(index) == life {
                 self.hear(life, output)?;

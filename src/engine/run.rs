@@ -1,6 +1,7 @@
 //! One run, and its loop.
 
 use std::hash::{Hash, Hasher};
+use std::time::Duration;
 
 use rustc_hash::FxHasher;
 
@@ -81,6 +82,8 @@ pub struct Ending {
     pub requests: u32,
     pub steps: u32,
     pub digest: u64,
+    /// The real time that the controllers took. It is reported, and decides nothing.
+    pub in_controllers: Duration,
 }
 
 impl<'a> Run<'a> {

@@ -1,6 +1,7 @@
 //! One run: what is asked for, and what comes back. Both can cross to another process.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -78,11 +79,19 @@ pub struct Outcome {
     pub faults: Vec<Fault>,
     pub steps: u32,
     pub digest: u64,
+    pub cost: Cost,
     /// Hashes of what the controllers were seen to do.
     pub features: Vec<u64>,
     pub points: Vec<Chance>,
     pub trace: Option<Trace>,
     pub sample: Option<Sample>,
+}
+
+/// Real time, summed over runs.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Cost {
+    pub whole: Duration,
+    pub in_controllers: Duration,
 }
 
 impl Job {
@@ -199,6 +208,7 @@ impl Subject {
                 faults: ending.faults,
                 steps: ending.steps,
                 digest: ending.digest,
+                cost: Cost { in_controllers: ending.in_controllers, ..Cost::default() },
                 sample: audience.checks.sample,
                 features: audience.coverage.into_features(),
                 points: audience.scout.unwrap_or_default().chances,

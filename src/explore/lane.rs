@@ -1,5 +1,7 @@
 //! Where runs take place, one after another.
 
+use std::time::Instant;
+
 use super::job::{Job, Outcome, Subject};
 use super::worker::{Relaunch, Worker};
 use crate::check::Baseline;
@@ -36,11 +38,15 @@ impl<'a> Lane<'a> {
     }
 
     pub fn run(&mut self, job: &Job) -> Outcome {
-        if self.venue.isolation == Isolation::Thread {
-            return self.venue.subject.run(job, self.venue.baseline, &mut job.plan.chooser());
-        }
-        self.run_in_worker(job)
-            .unwrap_or_else(|doubt| Outcome { doubt: Some(doubt), ..Outcome::default() })
+        let began = Instant::now();
+        let mut outcome = if self.venue.isolation == Isolation::Thread {
+            self.venue.subject.run(job, self.venue.baseline, &mut job.plan.chooser())
+        } else {
+            self.run_in_worker(job)
+                .unwrap_or_else(|doubt| Outcome { doubt: Some(doubt), ..Outcome::default() })
+        };
+        outcome.cost.whole = began.elapsed();
+        outcome
     }
 
     fn run_in_worker(&mut self, job: &Job) -> Result<Outcome, String> {

@@ -6,7 +6,7 @@ use std::hash::Hasher;
 use serde::{Deserialize, Serialize};
 
 use super::finding::{Finding, Found};
-use super::job::{Broken, Outcome, Plan, Subject};
+use super::job::{Broken, Cost, Outcome, Plan, Subject};
 use super::trace::Trace;
 use crate::choice::{Departure, Fault};
 use crate::json::Text;
@@ -26,6 +26,7 @@ pub struct Results {
     pub runs: u64,
     pub steps: u64,
     pub digest: u64,
+    pub cost: Cost,
     /// The checks that failed in the first run.
     pub first_failed: Vec<Text>,
     pub found: Vec<Found>,
@@ -67,6 +68,8 @@ impl Results {
         }
         self.runs += 1;
         self.steps += u64::from(outcome.steps);
+        self.cost.whole += outcome.cost.whole;
+        self.cost.in_controllers += outcome.cost.in_controllers;
         let mut digest = rustc_hash::FxHasher::with_seed(self.digest as usize);
         digest.write_u64(outcome.digest);
         self.digest = digest.finish();

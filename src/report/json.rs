@@ -35,6 +35,8 @@ impl Judgement {
             "runs": results.runs,
             "steps": results.steps,
             "seconds": self.seconds,
+            "run_seconds": results.cost.whole.as_secs_f64(),
+            "controller_seconds": results.cost.in_controllers.as_secs_f64(),
             "digest": format!("{:016x}", results.digest),
             "findings": results.found.iter().filter_map(|found| found.finding.file.as_ref()).collect::<Vec<_>>(),
             "failures": results.found.iter().map(failure).collect::<Vec<_>>(),

@@ -7,6 +7,7 @@ mod story;
 mod terminal;
 
 use std::fmt;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -46,6 +47,14 @@ impl Report {
     /// How many runs were made.
     pub fn runs(&self) -> u64 {
         self.0.iter().map(|judgement| judgement.results.runs).sum()
+    }
+
+    /// The share of the runs' real time that was spent inside the controllers, from 0 to 1.
+    pub fn controller_share(&self) -> f64 {
+        let costs = || self.0.iter().map(|judgement| judgement.results.cost);
+        let whole: Duration = costs().map(|cost| cost.whole).sum();
+        let inside: Duration = costs().map(|cost| cost.in_controllers).sum();
+        inside.div_duration_f64(whole.max(Duration::from_nanos(1)))
     }
 
     /// The number of the first run that failed, from 1.

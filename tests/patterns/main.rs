@@ -6,8 +6,6 @@ mod subjects;
 use kube_settle::{Sim, Verdict};
 use subjects::Pattern;
 
-/// Holds the number of runs for each correct controller.
-const RUNS_VARIABLE: &str = "PATTERN_RUNS";
 /// Enough to try each class of suspect and each probe.
 const RUNS_TO_PASS: u64 = 16;
 const RUNS_TO_FIND: u64 = 100;
@@ -25,9 +23,8 @@ fn assert_found(pattern: &Pattern) {
 }
 
 fn assert_passes(sim: Sim) {
-    let runs = std::env::var(RUNS_VARIABLE).map_or(RUNS_TO_PASS, |runs| runs.parse().unwrap());
-    let report = sim.jobs(1).try_fuzz(runs).unwrap();
-    assert_eq!((report.verdict(), report.runs()), (Verdict::Pass, runs), "{report}");
+    let report = sim.jobs(1).try_fuzz(RUNS_TO_PASS).unwrap();
+    assert_eq!((report.verdict(), report.runs()), (Verdict::Pass, RUNS_TO_PASS), "{report}");
 }
 
 macro_rules! test_patterns {
