@@ -66,7 +66,7 @@ impl Observer for DeletionEnds {
                 "{} never goes away: nothing removes its finalizer {finalizer}",
                 view.name(object.key())
             );
-            view.fail(Failure::new(NAME, message).about([object.key().clone()]));
+            view.fail(Failure::new(NAME, message).about([object.key().clone()]).overdue());
         }
     }
 }

@@ -17,11 +17,15 @@ pub struct KeepsRunning {
 }
 
 impl Observer for KeepsRunning {
-    fn see(&mut self, entry: &Entry, _: &mut View<'_>) -> Result<(), InputError> {
+    fn see(&mut self, entry: &Entry, view: &mut View<'_>) -> Result<(), InputError> {
         match &entry.what {
             What::Exited(cause) => {
                 let exits = self.exits.entry(entry.actor.clone()).or_default();
                 *exits = (exits.0 + 1, cause.clone());
+                // In real time there is no waiting to see whether it recovers.
+                if view.setup.scenario.is_real_time() {
+                    self.finish(view);
+                }
             }
             What::Script(_) | What::Probe(_) | What::Departure(..) => self.exits.clear(),
             _ => {}

@@ -139,7 +139,8 @@ fn restart(run: &mut Run<'_>, baseline: &Baseline) -> Result<(), Halt> {
     };
     let sides = ((&after, "after a restart"), (&before, "before a restart"));
     if let Some(failure) = unlike(RESTART, differences, sides.0, sides.1, &view).or_else(replaced) {
-        view.fail(failure);
+        // Time cannot undo that a restart has changed something.
+        view.fail(Failure { overdue: false, ..failure });
         return Ok(());
     }
     run.wind_down()
@@ -193,7 +194,8 @@ fn repair(run: &mut Run<'_>, index: u32) -> Result<(), Halt> {
         };
         run.view().fail(
             Failure::new(REPAIR, format!("once deleted, {name} {outcome}"))
-                .about([child.key().clone()]),
+                .about([child.key().clone()])
+                .overdue(),
         );
     }
     Ok(())

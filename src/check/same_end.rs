@@ -84,5 +84,9 @@ pub fn unlike<'a>(
     });
     let failure =
         Failure::new(check, format!("{} is not what it is {other_label}", subject(first)));
-    Some(Failure { values, ..failure.about(members.map(|object| object.key().clone())) })
+    Some(Failure {
+        values,
+        overdue: true,
+        ..failure.about(members.map(|object| object.key().clone()))
+    })
 }

@@ -73,13 +73,13 @@ pub struct Fuzz {
     /// Decides the whole campaign
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
-    /// Runs of each scenario and variant, over all shards [default: 1000, or no limit with --time or --exhaustive]
+    /// Runs of each scenario and variant, over all shards [default: 1000, 30 with a Process, or no limit with --time or --exhaustive]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     runs: Option<u64>,
     /// Stop after this long, such as 30s or 5m, shared among the scenarios and variants
     #[arg(long, value_name = "TIME", value_parser = duration)]
     time: Option<Duration>,
-    /// Runs at once. Results do not depend on it [default: one for each core]
+    /// Runs at once. Results do not depend on it [default: one for each core, 1 with a Process]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     jobs: Option<u16>,
     /// Make only this part of the campaign
@@ -155,30 +155,28 @@ impl Fuzz {
             interrupted: on_interrupt()?,
             ..self.output.session()
         };
-        let defaults = Effort::default();
+        let has_other_end = self.time.is_some() || self.exhaustive.is_some();
+        let runs = self.runs.or(has_other_end.then_some(u64::MAX));
         let effort = Effort {
-            runs: self.runs.unwrap_or(if self.time.is_some() || self.exhaustive.is_some() {
-                u64::MAX
-            } else {
-                defaults.runs
-            }),
             time: self.time.map(|time| time / subjects.len() as u32),
             seed: self.seed,
-            jobs: self.jobs.map_or(defaults.jobs, usize::from),
+            jobs: self.jobs.map(usize::from),
             shard: self.shard.unwrap_or_default(),
             method: self.exhaustive.map_or(Method::Mixed, Method::Exhaustive),
             until: self.fail_fast.then(Default::default),
-            ..defaults
+            ..Effort::default()
         };
         let mut printer = self.output.printer(&subjects);
         for subject in &subjects {
+            let effort =
+                Effort { runs: runs.unwrap_or(Effort::usual_runs(subject)), ..effort.clone() };
             let bar = progress_bar(effort.shard.share(effort.runs));
             let progress = |Progress { runs, findings }| {
                 bar.set_message(findings.to_string());
                 bar.set_position(runs);
             };
             let mut judgement =
-                session.judge(subject, &Task::Fuzz(effort.clone(), self.faults), &progress)?;
+                session.judge(subject, &Task::Fuzz(effort, self.faults), &progress)?;
             drop(bar);
             let saved = session.save(&mut judgement);
             printer.print(Judgement { replay: Some(format!("{} replay", program())), ..judgement });

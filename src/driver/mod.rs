@@ -1,5 +1,8 @@
 //! How a controller attaches to a run. The engine owns the wire and the clock, and nothing else.
 
+mod activity;
+mod environment;
+pub mod process;
 pub mod rust;
 
 use bytes::Bytes;

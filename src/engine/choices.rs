@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::agenda::Item;
+use super::real_time::takes_minutes;
 use super::{Cause, Halt, Run, What};
 use crate::api::Key;
 use crate::choice::{Chooser, Departure, Fault, Point, Site, Stage, Twist};
@@ -73,6 +74,8 @@ impl Run<'_> {
         stage: Stage,
         applies: impl Fn(Twist) -> bool,
     ) -> Result<Option<Twist>, Halt> {
+        let in_real_time = self.is_real_time();
+        let applies = |twist| applies(twist) && !(in_real_time && takes_minutes(twist));
         let twist = self.is_open().then(|| self.choices.ask(site, stage, applies)).flatten();
         self.noted(site, twist, Cause::Search)
     }

@@ -4,6 +4,7 @@ use std::hash::Hash;
 use std::time::Instant;
 
 use super::agenda::{Item, Life, Waiting};
+use super::real_time::Starting;
 use super::requests::Call;
 use super::{Failure, Halt, Run, What, verdicts};
 use crate::api::Revision;
@@ -15,6 +16,8 @@ const DOWNTIME: Millis = 2_000;
 /// A kubelet's backoff for a container that keeps exiting.
 const BACKOFF_FIRST: Millis = 10_000;
 const BACKOFF_MAX: Millis = 300_000;
+/// In real time, so many exits are spared that backoff.
+const QUICK_RESTARTS: u32 = 20;
 
 #[derive(Default)]
 pub struct Controller {
@@ -28,6 +31,7 @@ pub struct Controller {
     pub held: Option<Vec<Waiting>>,
     /// The revision at which its server lags, and until when.
     pub lagging: Option<(Revision, Millis)>,
+    pub starting: Option<Starting>,
     outputs: Vec<Output>,
 }
 
@@ -51,23 +55,24 @@ impl Run<'_> {
         self.setup.controllers[controller].spec.name.clone()
     }
 
-    fn life_of(&self, controller: usize) -> Life {
+    pub(super) fn life_of(&self, controller: usize) -> Life {
         Life { controller, number: self.controllers[controller].lives }
     }
 
     pub(super) fn start(&mut self, index: usize) -> Result<(), Halt> {
+        let (now, horizon) = (self.origin() + self.now, self.horizon());
         let (attached, controller) = (&self.setup.controllers[index], &mut self.controllers[index]);
         if controller.driver.is_some() {
             return Ok(());
         }
         controller.lives += 1;
         let entropy = self.entropy ^ (u64::from(controller.lives) << 48) ^ ((index as u64) << 40);
-        let boot =
-            Boot { entropy, now: self.now, logs: self.logs, ..attached.boot(&controller.variant) };
+        let boot = Boot { entropy, now, logs: self.logs, ..attached.boot(&controller.variant) };
         controller.driver = Some(
             attached.launcher.launch(&boot).map_err(|cause| attached.spec.place.error(cause))?,
         );
         controller.wake_at = Some(self.now);
+        controller.starting = attached.spec.is_real_time().then(|| Starting::until(horizon));
         self.note(boot.name, What::Started)
     }
 
@@ -127,11 +132,12 @@ impl Run<'_> {
     }
 
     pub(super) fn run_controller(&mut self, index: usize) -> Result<(), Halt> {
-        let (life, controller) = (self.life_of(index), &mut self.controllers[index]);
+        let (life, origin) = (self.life_of(index), self.origin());
+        let controller = &mut self.controllers[index];
         let mut outputs = std::mem::take(&mut controller.outputs);
-        let began = Instant::now();
-        controller.wake_at =
-            controller.driver.as_mut().and_then(|driver| driver.run(self.now, &mut outputs));
+        let (began, driver) = (Instant::now(), controller.driver.as_mut());
+        let wake_at = driver.and_then(|driver| driver.run(origin + self.now, &mut outputs));
+        controller.wake_at = wake_at.map(|at| at.saturating_sub(origin));
         self.ending.in_controllers += began.elapsed();
         for output in outputs.drain(..) {
             if self.life_of(index) == life {
@@ -139,7 +145,7 @@ impl Run<'_> {
             }
         }
         self.controllers[index].outputs = outputs;
-        Ok(())
+        if self.is_real_time() { self.keep_pace_with(index) } else { Ok(()) }
     }
 
     fn hear(&mut self, life: Life, output: Output) -> Result<(), Halt> {
@@ -147,6 +153,7 @@ impl Run<'_> {
         match output {
             Output::Request { id, request, reconcile } => {
                 (request.method(), request.uri().path(), request.body()).hash(&mut self.digest);
+                self.note_progress_of_start(life.controller, &request);
                 self.agenda
                     .push(Item::Serve(life, Box::new(Call { id, request: *request, reconcile })));
             }
@@ -167,6 +174,11 @@ impl Run<'_> {
                     .fail(Failure::new(verdicts::NO_PANIC, format!("{name} panicked: {message}")));
                 return Err(Halt::Failed);
             }
+            Output::Exited(cause) if life.number == 1 && self.is_silent(life.controller) => {
+                let place = &self.setup.controllers[life.controller].spec.place;
+                let cause = format!("{name} ended before its first request, with {cause}");
+                return Err(place.error(cause).into());
+            }
             Output::Panicked(cause) | Output::Exited(cause) => {
                 self.note(name, What::Exited(cause))?;
                 self.restart_after_exit(life.controller)?;
@@ -180,6 +192,9 @@ impl Run<'_> {
         let exits = &mut self.controllers[index].exits;
         let backoff = (BACKOFF_FIRST << (*exits).min(8)).min(BACKOFF_MAX);
         *exits += 1;
+        if *exits <= QUICK_RESTARTS && self.is_real_time() {
+            return self.restart_in_real_time(index);
+        }
         self.agenda.push_at(self.now + backoff, Item::Revive(self.life_of(index)), None);
         Ok(())
     }

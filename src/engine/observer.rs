@@ -29,6 +29,8 @@ pub struct Failure {
     /// The objects that it is about.
     pub objects: Vec<Key>,
     pub place: Option<Place>,
+    /// Whether more time might have put it right. In real time it then decides nothing.
+    pub overdue: bool,
     /// Filled in by [`View::fail`].
     pub step: u32,
     pub at: Millis,
@@ -41,6 +43,10 @@ impl Failure {
 
     pub fn about(self, objects: impl IntoIterator<Item = Key>) -> Failure {
         Failure { objects: objects.into_iter().collect(), ..self }
+    }
+
+    pub fn overdue(self) -> Failure {
+        Failure { overdue: true, ..self }
     }
 
     /// The failure of a scenario's condition, with the values that it saw.

@@ -50,7 +50,7 @@ impl Run<'_> {
             node.iter().for_each(|node| self.server.touch(node, FAULT));
             self.record(FAULT.into(), What::Write, None)?;
         }
-        self.wait(units * DRIFT)
+        self.wait(if self.is_real_time() { 0 } else { units * DRIFT })
     }
 
     /// `searched` lets the chooser have its say in what follows.
@@ -68,7 +68,8 @@ impl Run<'_> {
 
     pub fn restart_all(&mut self) -> Result<(), Halt> {
         self.stillness.begin_phase(self.now);
-        (0..self.controllers.len()).try_for_each(|controller| self.restart(controller))
+        (0..self.controllers.len()).try_for_each(|controller| self.restart(controller))?;
+        self.await_starts()
     }
 
     /// Takes the scenario's actions with no controller running, and only then starts them.

@@ -9,6 +9,7 @@ use super::agenda::{Agenda, Item, Waiting};
 use super::choices::Choices;
 use super::controllers::Controller;
 use super::observer::Origins;
+use super::real_time::RealClock;
 use super::stillness::Stillness;
 use super::user::Standing;
 use super::watches::Streams;
@@ -39,6 +40,8 @@ pub struct Run<'a> {
     pub(super) names: Names,
     pub(super) remembered: Remembered,
     pub(super) now: Millis,
+    /// None if time is virtual.
+    pub(super) clock: Option<RealClock>,
     pub(super) steps: u32,
     pub(super) entropy: u64,
     pub(super) logs: bool,
@@ -97,6 +100,8 @@ impl<'a> Run<'a> {
     ) -> Run<'a> {
         let mut server = setup.server.clone();
         server.reseed(entropy.wrapping_add(1));
+        let clock = setup.scenario.is_real_time().then(RealClock::start);
+        server.set_now(timestamp(RealClock::origin(clock.as_ref())));
         let mut cluster = Cluster::new(&server);
         for (image, behaviour) in &setup.scenario.images {
             cluster.behave(&server, PodMatch::Image(image.clone()), *behaviour);
@@ -117,6 +122,7 @@ impl<'a> Run<'a> {
             names: Names::default(),
             remembered: Remembered::new(),
             now: 0,
+            clock,
             steps: 0,
             entropy,
             logs,
@@ -210,21 +216,22 @@ impl<'a> Run<'a> {
 
     pub(super) fn never_settles(&mut self) -> Halt {
         let failure = self.stillness.explain(&self.server, &self.names);
-        self.view().fail(Failure { check: verdicts::QUIET.into(), ..failure });
+        let overdue = !self.stillness.is_runaway();
+        self.view().fail(Failure { check: verdicts::QUIET.into(), overdue, ..failure });
         Halt::Failed
     }
 
     fn next_timer(&self) -> Option<Millis> {
         let timers = self.controllers.iter().map(Controller::next_timer);
         timers
-            .chain([self.agenda.next_due(), self.cluster.next_timer().map(crate::driver::millis)])
+            .chain([self.agenda.next_due(), self.cluster.next_timer().map(|at| self.when(at))])
             .flatten()
             .min()
     }
 
-    fn set_clock(&mut self, now: Millis) {
-        self.now = now;
-        self.server.set_now(timestamp(now));
+    pub(super) fn set_clock(&mut self, now: Millis) {
+        self.now = self.clock.as_ref().map_or(now, |clock| clock.reach(now));
+        self.server.set_now(timestamp(self.origin() + self.now));
     }
 
     fn take(&mut self, waiting: Waiting) -> Result<(), Halt> {

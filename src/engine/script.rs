@@ -4,14 +4,21 @@ use super::waiting::whole_millis;
 use super::{Failure, Halt, Run, SCENARIO, What, verdicts};
 use crate::api::{Key, KindId};
 use crate::json::Text;
-use crate::scenario::{Step, StepKind};
+use crate::scenario::{Action, Step, StepKind};
 
 impl Run<'_> {
     /// Starts the controllers and plays the set-up, calmly.
     pub fn set_up(&mut self) -> Result<(), Halt> {
-        (0..self.controllers.len()).try_for_each(|controller| self.start(controller))?;
         let setup = &self.setup.scenario.setup;
-        setup.iter().try_for_each(|step| self.perform(step))?;
+        // A program that misses its namespace or configuration exits, and restarts take real time.
+        let is_early = |step: &&Step| {
+            self.is_real_time() && matches!(step.kind, StepKind::Act(Action::Apply(_)))
+        };
+        let (early, rest) = setup.split_at(setup.iter().take_while(is_early).count());
+        early.iter().try_for_each(|step| self.perform(step))?;
+        (0..self.controllers.len()).try_for_each(|controller| self.start(controller))?;
+        self.await_starts()?;
+        rest.iter().try_for_each(|step| self.perform(step))?;
         if !setup.is_empty() {
             self.settle()?;
         }
@@ -61,7 +68,7 @@ impl Run<'_> {
 
     fn perform_now(&mut self, step: &Step) -> Result<(), Halt> {
         match &step.kind {
-            StepKind::Expect(named) => return self.conclude(Ok(()), named, "is false"),
+            StepKind::Expect(named) => return self.conclude(None, named, "is false"),
             StepKind::Refused { name, action, message } => {
                 return self.expect_refusal(step, name, action, message);
             }

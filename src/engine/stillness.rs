@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::rut::Rut;
 use super::waiting::whole_millis;
 use super::{Entry, FAULT, Failure, Names, SCENARIO, Setup, What, brief, changed_fields};
 use crate::api::{Change, Key, KindId, Object, Server};
@@ -42,15 +43,18 @@ pub struct Stillness<'a> {
     /// For each object with a heartbeat: the last beat, and how many came in quick succession.
     beats: FxHashMap<Key, (Millis, u32)>,
     recent: VecDeque<Change>,
+    /// Kept only in real time.
+    rut: Option<Rut>,
     /// Set during a wait, which has an end however many timers fire in it.
     pub paced_changes_are_free: bool,
 }
 
 impl<'a> Stillness<'a> {
     pub fn new(setup: &'a Setup) -> Stillness<'a> {
+        let quiet = whole_millis(setup.scenario.settling.quiet);
         Stillness {
             setup,
-            quiet: whole_millis(setup.scenario.settling.quiet),
+            quiet,
             standing: setup.scenario.settling.standing.clone(),
             phase_at: 0,
             outside_at: 0,
@@ -64,6 +68,7 @@ impl<'a> Stillness<'a> {
             asked_for: 500 + 30 * setup.scenario.nodes,
             beats: FxHashMap::default(),
             recent: VecDeque::new(),
+            rut: setup.scenario.is_real_time().then(|| Rut::new(quiet)),
             paced_changes_are_free: false,
         }
     }
@@ -71,6 +76,7 @@ impl<'a> Stillness<'a> {
     pub fn begin_phase(&mut self, now: Millis) {
         (self.phase_at, self.outside_at, self.changes) = (now, now, 0);
         self.recent.clear();
+        self.rut.iter_mut().for_each(Rut::begin_phase);
     }
 
     pub fn excuse(&mut self, writer: &Text) {
@@ -112,6 +118,7 @@ impl<'a> Stillness<'a> {
         self.changes > 1000 + 30 * size
             || self.spinning > 5000 + 100 * size
             || self.objects > 4 * self.asked_for
+            || self.rut.as_ref().is_some_and(Rut::is_a_loop)
     }
 
     pub fn idle(&mut self, duration: Millis) {
@@ -152,6 +159,12 @@ impl<'a> Stillness<'a> {
             self.changes += usize::from(now >= self.held_until);
         } else {
             self.cluster_at = now;
+        }
+        if let Some(rut) = &mut self.rut {
+            rut.touch(change.object().uid(), self.objects);
+            if by_controller && now >= self.held_until && !self.paced_changes_are_free {
+                rut.count(now);
+            }
         }
         if self.recent.len() == RECENT {
             self.recent.pop_front();

@@ -82,7 +82,7 @@ impl Run<'_> {
         }
         self.view().fail(Failure {
             place: Some(step.place.clone()),
-            ..Failure::new(verdicts::STEPS_APPLY, message)
+            ..Failure::new(verdicts::STEPS_APPLY, message).overdue()
         });
         Halt::Failed
     }
@@ -220,7 +220,8 @@ impl Run<'_> {
                     "{node} cannot be drained of {}: {cause}",
                     self.names.of(&self.server, stuck.key())
                 );
-                self.view().fail(Failure::new(check, message).about([stuck.key().clone()]));
+                self.view()
+                    .fail(Failure::new(check, message).about([stuck.key().clone()]).overdue());
                 return Err(Halt::Failed);
             }
             self.wait(EVICTION_RETRY)?;

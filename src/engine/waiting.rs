@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::real_time::GRACE;
 use super::{Failure, Halt, Run, SCENARIO, What};
 use crate::driver::Millis;
 use crate::scenario::{InputError, Named, Scope, Truth};
@@ -33,8 +34,12 @@ impl Run<'_> {
 
     /// Takes the steps that are due without any time passing for them, but no more than `most`.
     pub(super) fn until_idle(&mut self, most: u32) -> Result<(), Halt> {
+        let grace = if self.is_real_time() { GRACE } else { 0 };
+        if most == u32::MAX {
+            self.await_starts()?;
+        }
         let (end, last) = (self.now + PATIENCE, self.steps.saturating_add(most));
-        while self.now < end && self.steps < last && self.step(self.now)? {}
+        while self.now < end && self.steps < last && self.step(self.now + grace)? {}
         Ok(())
     }
 
@@ -66,7 +71,9 @@ impl Run<'_> {
     /// Takes one step. False if the cluster has settled instead.
     pub fn step_unless_settled(&mut self) -> Result<bool, Halt> {
         self.stirred = false;
-        Ok(self.now < self.stillness.quiet_at() && self.step(self.stillness.quiet_at())?)
+        let stepped =
+            self.now < self.stillness.quiet_at() && self.step(self.stillness.quiet_at())?;
+        Ok(stepped || self.is_more_to_come())
     }
 
     /// Steps until stored state has stayed the same for the quiet window.
@@ -77,7 +84,7 @@ impl Run<'_> {
 
     fn settle_by(&mut self, horizon: Millis) -> Result<(), Halt> {
         self.stirred = false;
-        while self.step(self.stillness.quiet_at())? {
+        while self.step(self.stillness.quiet_at())? || self.is_more_to_come() {
             if self.stillness.last_change() > horizon {
                 return Err(self.never_settles());
             }
@@ -103,7 +110,7 @@ impl Run<'_> {
 
     pub(super) fn expect_soon(&mut self, named: &Named) -> Result<(), Halt> {
         let waited = self.until_condition(self.horizon(), named).map(drop);
-        self.conclude(waited, named, "never became true")
+        self.conclude(Some(waited), named, "never became true")
     }
 
     pub(super) fn expect_eventually(&mut self, named: &Named) -> Result<(), Halt> {
@@ -117,16 +124,17 @@ impl Run<'_> {
             }
         };
         let waited = wait();
-        self.conclude(waited, named, "is still false")
+        self.conclude(Some(waited), named, "is still false")
     }
 
-    /// Judges a condition after the wait for it, however that ended.
+    /// Judges a condition after the wait for it, if there was one, however that ended.
     pub(super) fn conclude(
         &mut self,
-        waited: Result<(), Halt>,
+        waited: Option<Result<(), Halt>>,
         named: &Named,
         outcome: &str,
     ) -> Result<(), Halt> {
+        let (overdue, waited) = (waited.is_some(), waited.unwrap_or(Ok(())));
         if matches!(waited, Err(Halt::BadInput(_))) {
             return waited;
         }
@@ -135,7 +143,7 @@ impl Run<'_> {
             return self.note(SCENARIO.into(), What::Held(named.name.clone()));
         }
         let failure = Failure::of_condition(named, outcome, self.scope());
-        self.view().fail(failure);
+        self.view().fail(Failure { overdue, ..failure });
         if waited.is_ok() && self.now >= self.stillness.quiet_at() {
             self.judge();
         }

@@ -6,7 +6,7 @@ use super::agenda::{Item, Life};
 use super::{Halt, Run, What};
 use crate::api::{Change, EventType, Object, Server, Watch, WatchEvent};
 use crate::choice::{Site, Stage, Twist};
-use crate::driver::{CallId, Input, Millis, millis};
+use crate::driver::{CallId, Input, Millis};
 
 pub type StreamId = u32;
 
@@ -76,7 +76,7 @@ impl Run<'_> {
     ) -> StreamId {
         self.streams.opened += 1;
         let id = self.streams.opened;
-        self.agenda.push_at(millis(watch.deadline()), Item::TimeOut(life, id), None);
+        self.agenda.push_at(self.when(watch.deadline()), Item::TimeOut(life, id), None);
         let mut stream =
             Stream { life, call, watch, events: VecDeque::new(), blocked: true, lagging_until };
         stream.fill(&self.server, self.now);
@@ -200,7 +200,7 @@ impl Run<'_> {
     /// The stream stays blocked, so that only its timeout ends the silence.
     fn silence(&mut self, id: StreamId) {
         let deadline =
-            self.streams.open.get(&id).map_or(0, |stream| millis(stream.watch.deadline()));
+            self.streams.open.get(&id).map_or(0, |stream| self.when(stream.watch.deadline()));
         self.hold_for(deadline.saturating_sub(self.now));
     }
 

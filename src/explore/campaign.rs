@@ -7,6 +7,7 @@ use super::finding::Finding;
 use super::job::{Plan, Subject};
 use super::lane::{Isolation, Lane, Venue};
 use super::pool::Pool;
+use super::real_time::ran_out;
 use super::results::Results;
 use super::search::{Method, Search, Shard};
 use super::tally::{Stop, Tally, accept};
@@ -27,7 +28,9 @@ pub struct Effort {
     pub runs: u64,
     pub time: Option<Duration>,
     pub seed: u64,
-    pub jobs: usize,
+    /// By default one for each core; but programs that listen on a fixed port cannot run side by
+    /// side, so in real time one.
+    pub jobs: Option<usize>,
     pub shard: Shard,
     pub faults: Faults,
     pub method: Method,
@@ -37,9 +40,21 @@ pub struct Effort {
 
 impl Default for Effort {
     fn default() -> Effort {
-        let (time, seed, shard, method, until) = Default::default();
-        let jobs = std::thread::available_parallelism().map_or(1, usize::from);
+        let (time, seed, jobs, shard, method, until) = Default::default();
         Effort { runs: 1000, time, seed, jobs, shard, faults: Faults::DEFAULT, method, until }
+    }
+}
+
+impl Effort {
+    /// How many runs a search makes if it is not told.
+    pub fn usual_runs(subject: &Subject) -> u64 {
+        if subject.is_real_time() { 30 } else { Effort::default().runs }
+    }
+
+    fn lanes(&self, subject: &Subject) -> usize {
+        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+        let usual = || if subject.is_real_time() { 1 } else { cores() };
+        self.jobs.unwrap_or_else(usual).clamp(1, WINDOW as usize)
     }
 }
 
@@ -77,8 +92,7 @@ impl Campaign<'_> {
                 None
             };
             let venue = Venue { baseline: learned.as_ref().map(|(baseline, _)| baseline), ..venue };
-            let outcome =
-                Tally::new(venue, results, self.interrupted).first(&finding.plan(), false)?;
+            let outcome = Tally::new(venue, results, self.interrupted).replay(finding)?;
             results.review(finding, &outcome);
             results.keep_whole(self.subject, &finding.plan(), &outcome);
             Ok(())
@@ -90,6 +104,8 @@ impl Campaign<'_> {
         let deadline = effort.time.and_then(|time| Instant::now().checked_add(time));
         self.isolating(|venue, results| {
             let mut learner = Tally::new(venue, results, self.interrupted);
+            // Learning in real time must leave some of it for the search.
+            learner.deadline = effort.time.zip(deadline).map(|(time, end)| end - time / 3);
             let calm = learner.first(&Plan::default(), true)?;
             // A calm run that fails is no yardstick.
             let learned = if calm.broken.is_empty() { learner.learn()? } else { None };
@@ -104,7 +120,7 @@ impl Campaign<'_> {
             tally.deadline = deadline;
             saved.iter().try_for_each(|finding| tally.revisit(finding))?;
             let search = Search::new(effort, &calm, probes);
-            let lanes = (0..effort.jobs.clamp(1, WINDOW as usize)).map(|_| Lane::new(venue));
+            let lanes = (0..effort.lanes(self.subject)).map(|_| Lane::new(venue));
             Pool::scope(lanes, |pool| self.explore(&mut tally, pool, search, effort))
         })
     }
@@ -118,6 +134,9 @@ impl Campaign<'_> {
     ) -> Result<(), Stop> {
         let runs = effort.shard.share(effort.runs);
         tally.results.partial = effort.shard != Shard::default();
+        // In real time nothing repeats anyway, and no run must wait in a queue.
+        let real_time = self.subject.is_real_time();
+        let window = if real_time { effort.lanes(self.subject) as u64 } else { WINDOW };
         // Each further hang would cost seconds, and tell nothing new.
         let ends = |check: &Text| {
             effort.until.as_ref().is_some_and(|until| until.is_empty() || until == check)
@@ -131,7 +150,7 @@ impl Campaign<'_> {
             }
             let mut exhausted = false;
             while !exhausted
-                && pool.outstanding() < WINDOW
+                && pool.outstanding() < window
                 && tally.results.runs + pool.outstanding() < runs
             {
                 exhausted = search.next().map(|job| pool.send(job)).is_none();
@@ -142,6 +161,9 @@ impl Campaign<'_> {
             };
             let outcome = accept(outcome)?;
             tally.results.count(&outcome);
+            if tally.results.unsure.is_none() {
+                tally.results.unsure = ran_out(&outcome, &job.plan);
+            }
             for name in check::of_some_runs(&self.subject.setup) {
                 let judged = tally.has_baseline() && check::judges(name, job.plan.probe);
                 *tally.results.judged.entry(name.into()).or_default() += u64::from(judged);
@@ -171,10 +193,12 @@ impl Campaign<'_> {
             relaunch: self.relaunch,
             isolation: self.isolation,
             baseline: None,
+            interrupted: self.interrupted,
         };
         loop {
             let isolated = venue.isolation == Isolation::Process;
-            let mut results = Results { isolated, ..Results::default() };
+            let mut results =
+                Results { isolated, real_time: self.subject.is_real_time(), ..Results::default() };
             match work(venue, &mut results) {
                 Ok(()) => {}
                 Err(Stop::BadInput(error)) => return Err(error),
@@ -188,6 +212,7 @@ impl Campaign<'_> {
                     continue;
                 }
             }
+            results.weigh_unsure();
             return Ok(results);
         }
     }

@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::job::{Broken, Plan, SubjectId};
-use super::trace::Trace;
+use super::trace::{Role, Trace};
 use crate::check::Probe;
 use crate::choice::Departure;
 use crate::json::Text;
@@ -52,7 +52,24 @@ pub struct Found {
     pub runs: u64,
 }
 
+impl Found {
+    /// Saves the finding. With `output`, what the controllers printed goes in a file beside it.
+    pub fn save(&mut self, folder: &Path, output: bool) -> std::io::Result<()> {
+        self.finding.save(folder)?;
+        let Some(file) = self.finding.output_file().filter(|_| output) else { return Ok(()) };
+        let lines = self.trace.iter().flat_map(|trace| &trace.lines);
+        let printed = lines.filter(|line| matches!(line.role, Role::Log | Role::Life));
+        let text = printed.map(|line| format!("{:>5}  {}  {}\n", line.step, line.actor, line.text));
+        std::fs::write(file, text.collect::<String>())
+    }
+}
+
 impl Finding {
+    /// Where a program's output is kept.
+    pub fn output_file(&self) -> Option<PathBuf> {
+        self.file.as_ref().map(|file| file.with_extension("log"))
+    }
+
     pub fn new(subject: SubjectId, broken: &Broken, plan: Plan) -> Finding {
         let (SubjectId { scenario, case, variant }, Plan { entropy, departures, probe, .. }) =
             (subject, plan);
@@ -166,7 +183,7 @@ impl Finding {
     }
 
     /// Saves it under a name that follows from its cause, so that the folders of shards merge by copying.
-    pub fn save(&mut self, folder: &Path) -> std::io::Result<()> {
+    fn save(&mut self, folder: &Path) -> std::io::Result<()> {
         std::fs::create_dir_all(folder)?;
         let saved = Finding { scenario: relative(&self.scenario, folder), ..self.clone() };
         let file = folder.join(saved.file_name());

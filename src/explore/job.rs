@@ -68,6 +68,8 @@ pub struct Broken {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Outcome {
     pub broken: Vec<Broken>,
+    /// In real time, the checks that more time might have satisfied.
+    pub overdue: Vec<Broken>,
     pub bad_input: Option<InputError>,
     /// Why the run cannot be judged.
     pub doubt: Option<String>,
@@ -97,6 +99,12 @@ pub struct Cost {
 impl Job {
     pub fn of(plan: &Plan) -> Job {
         Job { plan: plan.clone(), ..Job::default() }
+    }
+}
+
+impl Outcome {
+    pub fn fails(&self, check: &str) -> bool {
+        self.broken.iter().any(|broken| broken.check == check)
     }
 }
 
@@ -136,6 +144,10 @@ impl Subject {
             case: scenario.case.clone(),
             variant: variant.clone(),
         }
+    }
+
+    pub fn is_real_time(&self) -> bool {
+        self.setup.scenario.is_real_time()
     }
 
     /// Runs the scenario in this process. `chooser` is the plan's, or wraps it.
@@ -184,8 +196,10 @@ impl Subject {
             let halt = play(&mut run).err();
             let failures = run.failures().to_vec();
             let view = run.view();
-            let broken: Vec<Broken> =
-                failures.iter().map(|failure| Broken::new(failure, &view)).collect();
+            let [broken, overdue] = [false, true].map(|overdue| {
+                let such = |failure: &&Failure| overdue == (failure.overdue && self.is_real_time());
+                Vec::from_iter(failures.iter().filter(such).map(|it| Broken::new(it, &view)))
+            });
             let end = job.trace.then(|| Trace::end_state(&view));
             let ending = run.end();
             let mut warnings = ending.in_vain;
@@ -195,11 +209,12 @@ impl Subject {
                 )
             });
             // It may have failed for want of that, or have been talking to another cluster altogether.
-            let escape_matters = !broken.is_empty() || ending.requests == 0;
+            let escape_matters = !failures.is_empty() || ending.requests == 0;
             let doubt = ending.lacking.or(escape.clone().filter(|_| escape_matters));
             warnings.extend(escape.filter(|_| !escape_matters));
             Outcome {
                 broken,
+                overdue,
                 bad_input: if let Some(Halt::BadInput(error)) = halt { Some(error) } else { None },
                 doubt,
                 warnings,

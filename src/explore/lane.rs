@@ -1,5 +1,6 @@
 //! Where runs take place, one after another.
 
+use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use super::job::{Job, Outcome, Subject};
@@ -25,6 +26,7 @@ pub struct Venue<'a> {
     pub isolation: Isolation,
     /// What runs are held against, once it has been learned.
     pub baseline: Option<&'a Baseline>,
+    pub interrupted: &'a AtomicBool,
 }
 
 pub struct Lane<'a> {
@@ -50,12 +52,12 @@ impl<'a> Lane<'a> {
     }
 
     fn run_in_worker(&mut self, job: &Job) -> Result<Outcome, String> {
-        let Venue { subject, relaunch, isolation, baseline } = self.venue;
+        let Venue { subject, relaunch, isolation, baseline, interrupted } = self.venue;
         let mut worker = self
             .worker
             .take()
             .map_or_else(|| Worker::start(relaunch, &subject.id(), baseline), Ok)?;
-        let outcome = worker.run(job)?;
+        let outcome = worker.run(job, subject.is_real_time().then_some(interrupted))?;
         if isolation == Isolation::Worker && !outcome.fatal {
             self.worker = Some(worker);
         }

@@ -10,6 +10,7 @@ mod lane;
 mod menu;
 mod noise;
 mod pool;
+mod real_time;
 mod results;
 mod search;
 mod shrink;

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::finding::{Finding, Found};
 use super::job::{Broken, Cost, Outcome, Plan, Subject};
+use super::real_time::ran_out;
 use super::trace::Trace;
 use crate::choice::{Departure, Fault};
 use crate::json::Text;
@@ -34,6 +35,8 @@ pub struct Results {
     pub reviewed: Vec<Status>,
     /// Why there is no verdict.
     pub doubt: Option<String>,
+    /// In real time, why the first run of a search that could not be judged was not.
+    pub unsure: Option<String>,
     pub warnings: BTreeSet<String>,
     /// In how many runs each kind of fault struck.
     pub exercised: BTreeMap<Fault, u64>,
@@ -43,6 +46,7 @@ pub struct Results {
     pub trace: Option<Trace>,
     /// Whether each run needed a process of its own.
     pub isolated: bool,
+    pub real_time: bool,
     /// Whether the search was one shard of a campaign, or was interrupted.
     pub partial: bool,
     /// Whether an exhaustive search tried everything within its bound.
@@ -52,7 +56,8 @@ pub struct Results {
 impl Results {
     /// The results of a single traced run.
     pub fn of_one(subject: &Subject, plan: &Plan, outcome: Outcome) -> Result<Results, InputError> {
-        let mut results = Results { doubt: outcome.doubt.clone(), ..Results::default() };
+        let doubt = outcome.doubt.clone().or_else(|| ran_out(&outcome, plan));
+        let mut results = Results { doubt, ..Results::default() };
         results.count(&outcome);
         if results.doubt.is_none() {
             results.keep_whole(subject, plan, &outcome);
@@ -75,6 +80,17 @@ impl Results {
         self.digest = digest.finish();
         for fault in outcome.faults.iter().collect::<BTreeSet<_>>() {
             *self.exercised.entry(*fault).or_default() += 1;
+        }
+    }
+
+    /// A run that could not be judged takes nothing from a finding, but spoils a pass.
+    pub(super) fn weigh_unsure(&mut self) {
+        match self.unsure.take() {
+            Some(unsure) if self.found.is_empty() => _ = self.doubt.get_or_insert(unsure),
+            Some(unsure) => self
+                .warnings
+                .extend(unsure.lines().next().map(|it| format!("in another run, {it}"))),
+            None => {}
         }
     }
 

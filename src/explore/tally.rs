@@ -7,6 +7,7 @@ use super::finding::Finding;
 use super::job::{Broken, Job, Outcome, Plan};
 use super::lane::{Lane, Venue};
 use super::noise::Noise;
+use super::real_time::{self, REPEATS, confirm, first_such};
 use super::results::Results;
 use super::shrink::shrink;
 use crate::check::{self, Baseline, Sample};
@@ -23,6 +24,10 @@ const SAMPLES: u64 = 6;
 const SAMPLES_HURRIED: u64 = 16;
 /// How many more get the chance to show a difference, before a fault is blamed for it.
 const SECOND_LOOKS: u64 = 12;
+/// In real time every run costs seconds, so there are fewer of each.
+const SHRINK_RUNS_REAL: u32 = 8;
+const SAMPLES_REAL: u64 = 4;
+const SECOND_LOOKS_REAL: u64 = 2;
 
 /// Why a campaign stops short.
 pub enum Stop {
@@ -67,13 +72,20 @@ impl<'a> Tally<'a> {
         self.lane.venue.baseline.is_some()
     }
 
+    fn is_real_time(&self) -> bool {
+        self.lane.venue.subject.is_real_time()
+    }
+
     fn run(&mut self, job: &Job) -> Result<Outcome, Stop> {
         accept(self.lane.run(job))
     }
 
     pub fn first(&mut self, plan: &Plan, points: bool) -> Result<Outcome, Stop> {
-        let outcome = self.run(&Job { points, trace: true, ..Job::of(plan) })?;
-        if !outcome.fatal {
+        let mut outcome = self.run(&Job { points, trace: true, ..Job::of(plan) })?;
+        if self.is_real_time() {
+            confirm(&mut self.lane, plan, &mut outcome)
+                .inspect_err(|_| self.results.count(&outcome))?;
+        } else if !outcome.fatal {
             self.repeat(plan, &outcome)?;
         }
         if outcome.broken.iter().any(|broken| broken.check == verdicts::STEPS_APPLY) {
@@ -84,8 +96,24 @@ impl<'a> Tally<'a> {
         Ok(outcome)
     }
 
+    /// The run of a saved finding. In real time it gets a few chances to fail.
+    pub fn replay(&mut self, finding: &Finding) -> Result<Outcome, Stop> {
+        if !self.is_real_time() {
+            return self.first(&finding.plan(), false);
+        }
+        let outcome = self.rerun(finding)?;
+        self.results.count(&outcome);
+        real_time::ran_out(&outcome, &finding.plan())
+            .map_or(Ok(outcome), |why| Err(Stop::Doubt(why)))
+    }
+
+    fn rerun(&mut self, finding: &Finding) -> Result<Outcome, Stop> {
+        let attempts = if self.is_real_time() { REPEATS } else { 1 };
+        first_such(&mut self.lane, &finding.plan(), attempts, |run| run.fails(&finding.check))
+    }
+
     pub fn repeat(&mut self, plan: &Plan, before: &Outcome) -> Result<(), Stop> {
-        if self.run(&Job::of(plan))?.digest == before.digest {
+        if self.is_real_time() || self.run(&Job::of(plan))?.digest == before.digest {
             Ok(())
         } else {
             Err(Stop::Diverged(plan.clone()))
@@ -94,24 +122,35 @@ impl<'a> Tally<'a> {
 
     /// The baseline and the calm run's sample, unless that run fails.
     pub fn learn(&mut self) -> Result<Option<(Baseline, Sample)>, Stop> {
+        let (real_time, mut cut_short) = (self.is_real_time(), false);
         let mut sample = |plan: Plan, pace| {
+            cut_short = real_time && self.is_over();
+            if cut_short {
+                return Ok(None);
+            }
             let outcome = self.run(&Job { sample: Some(pace), ..Job::of(&plan) })?;
-            Ok(outcome.sample.filter(|_| outcome.broken.is_empty()))
+            Ok(outcome.sample.filter(|_| outcome.broken.is_empty() && outcome.overdue.is_empty()))
         };
         let Some(calm) = sample(Plan::default(), Pace::AsWritten)? else { return Ok(None) };
         let mut samples = vec![calm.clone()];
         for (entropy, pace) in [(1, Pace::Patient), (2, Pace::Eager)] {
             samples.extend(sample(Plan { entropy, ..Plan::default() }, pace)?);
         }
-        for seed in 3..if calm.hurried { SAMPLES_HURRIED } else { SAMPLES } {
+        let count = match (real_time, calm.hurried) {
+            (false, true) => SAMPLES_HURRIED,
+            (true, false) => SAMPLES_REAL,
+            _ => SAMPLES,
+        };
+        for seed in 3..count {
             let plan = Plan::noisy(seed, Noise::surroundings(seed, calm.hurried));
             samples.extend(sample(plan, Pace::AsWritten)?);
         }
-        Ok(Some((Baseline::learn(&samples), calm)))
+        // What was cut short has not seen all that may differ.
+        Ok((!cut_short).then(|| (Baseline::learn(&samples), calm)))
     }
 
     pub fn revisit(&mut self, finding: &Finding) -> Result<(), Stop> {
-        let outcome = self.run(&Job { trace: true, ..Job::of(&finding.plan()) })?;
+        let outcome = self.rerun(finding)?;
         self.results.review(finding, &outcome);
         self.results.keep_whole(self.lane.venue.subject, &finding.plan(), &outcome);
         Ok(())
@@ -139,14 +178,23 @@ impl<'a> Tally<'a> {
         }
         let shows =
             |outcome: &Outcome| outcome.broken.iter().find(|other| other.is_like(broken)).cloned();
-        let attempts = if broken.check == check::NO_HANG { SHRINK_RUNS_HANG } else { SHRINK_RUNS };
+        let (attempts, repeats) = match broken.check.as_str() {
+            check::NO_HANG => (SHRINK_RUNS_HANG, 1),
+            _ if self.is_real_time() => (SHRINK_RUNS_REAL, REPEATS),
+            _ => (SHRINK_RUNS, 1),
+        };
         let plan = shrink(plan.exactly(outcome.departures.clone()), attempts, |plan| {
             let job = (!self.is_over()).then(|| Job::of(plan))?;
             Some(self.lane.run(&job))
                 .filter(|outcome| outcome.doubt.is_none() && shows(outcome).is_some())
         });
-        let replayed =
-            accept(Lane::new(self.lane.venue).run(&Job { trace: true, ..Job::of(&plan) }))?;
+        let replayed = first_such(&mut Lane::new(self.lane.venue), &plan, repeats, |run| {
+            shows(run).is_some()
+        })?;
+        if self.is_real_time() && shows(&replayed).is_none() {
+            self.results.unsure.get_or_insert_with(|| real_time::unconfirmed(broken, &plan));
+            return Ok(());
+        }
         if !replayed.fatal {
             self.repeat(&plan, &replayed)?;
         }
@@ -164,12 +212,13 @@ impl<'a> Tally<'a> {
 
     /// Whether the cluster's own pace and choices are enough to make a run differ in this way.
     fn is_arbitrary(&mut self, difference: &Broken, faults: &[Fault]) -> bool {
+        let looks = if self.is_real_time() { SECOND_LOOKS_REAL } else { SECOND_LOOKS };
         let shows = |seed| {
             let job = Job::of(&Plan::noisy(seed, Noise::surroundings(seed, false)));
             self.lane.run(&job).broken.iter().any(|other| other.is_like(difference))
         };
         faults.iter().all(|fault| matches!(fault, Fault::Placement | Fault::SlowCluster))
-            || (SAMPLES_HURRIED..SAMPLES_HURRIED + SECOND_LOOKS).any(shows)
+            || (SAMPLES_HURRIED..SAMPLES_HURRIED + looks).any(shows)
     }
 
     /// Runs a plan until two of its traces differ, and says where.

@@ -7,7 +7,9 @@ use std::collections::VecDeque;
 use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, PipeReader, Write};
 use std::process::{Child, ChildStdin, Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -16,12 +18,15 @@ use super::job::{Broken, Job, Outcome, Subject, SubjectId};
 use crate::check::{self, Baseline};
 use crate::choice::{Chooser, Departure, Point, Twist};
 use crate::driver::rust::fatal::{self, Fatal};
+use crate::driver::rust::seams;
 use crate::scenario::InputError;
 
 const VARIABLE: &str = "SETTLE_WORKER";
 const MARKER: &[u8] = b"\x1esettle ";
 /// How many lines of a worker's own output are kept, to explain its death.
 const TAIL: usize = 12;
+/// In real time a worker prints an empty line this often, at which its parent can give up on it.
+const PULSE: Duration = Duration::from_millis(100);
 
 /// How to start this binary so that it reaches [`serve`].
 #[derive(Clone, Default)]
@@ -51,7 +56,7 @@ impl Worker {
             let _ = writeln!(worker.input, "{}", preface());
         }
         worker
-            .ask::<Result<(), InputError>>(&(subject, baseline))?
+            .ask::<Result<(), InputError>>(&(subject, baseline), None)?
             .map_err(|error| error.to_string())?;
         Ok(worker)
     }
@@ -75,17 +80,25 @@ impl Worker {
         Ok(Worker { child, input, output: BufReader::new(output), tail: VecDeque::new() })
     }
 
-    pub fn run(&mut self, job: &Job) -> Result<Outcome, String> {
-        self.ask(job)
+    /// Gives up on the run once `interrupted` is set.
+    pub fn run(&mut self, job: &Job, interrupted: Option<&AtomicBool>) -> Result<Outcome, String> {
+        self.ask(job, interrupted)
     }
 
-    fn ask<T: DeserializeOwned>(&mut self, question: &impl Serialize) -> Result<T, String> {
+    fn ask<T: DeserializeOwned>(
+        &mut self,
+        question: &impl Serialize,
+        interrupted: Option<&AtomicBool>,
+    ) -> Result<T, String> {
         let _ = self.input.write_all(&encode(b"", question));
         let mut line = Vec::new();
         while self.output.read_until(b'\n', &mut line).is_ok_and(|read| read > 0) {
             if let Some(answer) = line.strip_prefix(MARKER) {
                 return serde_json::from_slice(answer)
                     .map_err(|error| format!("the run's process sent a garbled answer: {error}"));
+            }
+            if interrupted.is_some_and(|flag| flag.load(Ordering::Relaxed)) {
+                return Err("interrupted".into());
             }
             if !line.trim_ascii().is_empty() {
                 self.tail.truncate(TAIL - 1);
@@ -159,6 +172,14 @@ pub fn serve(prepare: impl FnOnce(&SubjectId) -> Result<Subject, InputError>) ->
     // A thread of its own notices that the parent has gone, even in the middle of a run.
     let (sender, jobs) = std::sync::mpsc::channel::<Job>();
     std::thread::spawn(move || while sender.send(receive()).is_ok() {});
+    if subject.is_real_time() {
+        std::thread::spawn(|| {
+            while writeln!(io::stdout()).is_ok() {
+                std::thread::sleep(PULSE)
+            }
+        });
+    }
+    seams::dedicate_process();
     for job in jobs {
         take_departures();
         answer(&subject.run(&job, baseline.as_ref(), &mut Noting(job.plan.chooser())));

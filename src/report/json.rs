@@ -62,5 +62,6 @@ fn failure(Found { finding, broken, first_run, runs, .. }: &Found) -> Value {
         "runs": runs,
         "known": finding.known,
         "file": finding.file,
+        "output": finding.output_file().filter(|file| file.exists()),
     })
 }

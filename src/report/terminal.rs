@@ -245,6 +245,9 @@ impl Judgement {
         if let (None, Some(file)) = (&self.replay, &finding.file) {
             page.put(FAINT, "  saved as: ").line(PLAIN, &file.to_string_lossy());
         }
+        if let Some(file) = finding.output_file().filter(|file| file.exists()) {
+            page.put(FAINT, "  its output: ").line(PLAIN, &file.to_string_lossy());
+        }
         if !again.is_empty() {
             page.put(FAINT, "  see it again: ").line(STRONG, &again);
         }

@@ -78,6 +78,8 @@ pub enum Controller<'a> {
         args: Vec<Raw<'a>>,
         #[serde(default)]
         env: Entries<'a>,
+        #[serde(default)]
+        pass_env: Vec<Raw<'a>>,
         variant: Option<Raw<'a>>,
         #[serde(default)]
         variants: Entries<'a>,
@@ -89,6 +91,7 @@ pub enum Controller<'a> {
 pub struct Launch<'a> {
     pub args: Vec<Raw<'a>>,
     pub env: Entries<'a>,
+    pub pass_env: Vec<Raw<'a>>,
     pub variant: Option<Raw<'a>>,
 }
 

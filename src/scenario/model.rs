@@ -58,6 +58,11 @@ impl Scenario {
         Ok(paths)
     }
 
+    /// Whether it has a controller whose clock cannot be made virtual.
+    pub fn is_real_time(&self) -> bool {
+        self.controllers.iter().any(ControllerSpec::is_real_time)
+    }
+
     /// Refuses kinds and fields that neither `server` nor a definition among the manifests has,
     /// and steps that name an unknown controller or node. `server` must have its nodes, and the
     /// definitions that the controllers bring.
@@ -81,6 +86,12 @@ pub struct ControllerSpec {
     /// What a variant adds to `launch`.
     pub variants: Vec<(Text, Launch)>,
     pub place: Place,
+}
+
+impl ControllerSpec {
+    pub fn is_real_time(&self) -> bool {
+        matches!(self.program, Program::Process(_))
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -136,6 +147,14 @@ pub struct Settling {
 pub(super) struct Places {
     pub ignore: Vec<Place>,
     pub standing: Vec<Place>,
+}
+
+impl Settling {
+    /// The defaults where every second has to be waited for.
+    pub(super) fn in_real_time() -> Settling {
+        let [quiet, horizon, delay] = [2, 30, 6].map(Duration::from_secs);
+        Settling { quiet, horizon, delay, ..Settling::default() }
+    }
 }
 
 impl Default for Settling {

@@ -113,9 +113,14 @@ impl Row<'_> {
         let parameters: Vec<_> = shared.iter().chain(&self.parameters).collect();
         let values = |source| Values { source, parameters: parameters.clone() };
         let mut script = Script::default();
+        for (source, written) in files {
+            add_cluster(&mut scenario, &values(source), written)?;
+        }
+        if scenario.is_real_time() {
+            scenario.settling = super::Settling::in_real_time();
+        }
         for (index, (source, written)) in files.iter().enumerate() {
             let values = values(source);
-            add_cluster(&mut scenario, &values, written)?;
             add_judging(&mut scenario, &values, written)?;
             scenario.setup.extend(script.read(&values, &written.setup)?);
             let steps = script.read(&values, written.steps.as_deref().unwrap_or_default())?;
@@ -282,12 +287,12 @@ fn controller(values: &Values<'_>, raw: Raw<'_>) -> Result<ControllerSpec, Input
             }
             (last_part(Path::new(program)), Program::Process(command))
         }
-        format::Controller::Configured { run, name, args, env, variant, variants } => {
+        format::Controller::Configured { run, name, args, env, pass_env, variant, variants } => {
             let plain = controller(values, run)?;
             return Ok(ControllerSpec {
                 name: name.map_or(Ok(plain.name), |name| values.name(name))?,
                 program: plain.program,
-                launch: launch(values, format::Launch { args, env, variant })?,
+                launch: launch(values, format::Launch { args, env, pass_env, variant })?,
                 variants: values.map(&variants, |name, raw, _| {
                     Ok((name, launch(values, values.source.read(raw)?)?))
                 })?,
@@ -299,13 +304,17 @@ fn controller(values: &Values<'_>, raw: Raw<'_>) -> Result<ControllerSpec, Input
 }
 
 fn launch(values: &Values<'_>, written: format::Launch<'_>) -> Result<Launch, InputError> {
-    let env = values.map(&written.env, |name, raw, place| {
+    let passed = values.names(&written.pass_env)?.into_iter();
+    let passed =
+        passed.filter_map(|(name, _)| Some((name.to_string(), std::env::var(name.as_str()).ok()?)));
+    let given = values.map(&written.env, |name, raw, place| {
         let value = values.scalar(raw)?;
         if name.contains(['=', '\0']) || value.contains('\0') {
             return Err(place.error(format!("`{name}` cannot be set as an environment variable")));
         }
         Ok((name.into(), value))
     })?;
+    let env = passed.chain(given).collect();
     let variant = written.variant.map(|name| values.name(name)).transpose()?;
     Ok(Launch { args: scalars(values, &written.args)?, env, variant })
 }

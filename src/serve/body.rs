@@ -16,6 +16,12 @@ pub enum Body {
     Stream(mpsc::Receiver<Bytes>),
 }
 
+impl From<Bytes> for Body {
+    fn from(bytes: Bytes) -> Body {
+        Body::Whole(bytes)
+    }
+}
+
 impl http_body::Body for Body {
     type Data = Bytes;
     type Error = Infallible;

@@ -20,7 +20,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 
-use super::{Body, Error, Kubeconfig, kubeconfig, tls};
+use super::{Error, Kubeconfig, kubeconfig, tls};
 use crate::api;
 
 /// kube-apiserver's limits.
@@ -63,11 +63,13 @@ impl Front {
         Kubeconfig::write(path, kubeconfig::document(&self.url(), &authority, &self.token))
     }
 
-    /// Hands each request that has the token, and a body within the limit, to `answer`.
-    pub async fn run<A, F>(self, answer: A) -> Infallible
+    /// Hands each request that has the token, and a body within the limit, to `answer`. If that
+    /// fails, the client sees its connection or stream break.
+    pub async fn run<A, F, B>(self, answer: A) -> Infallible
     where
         A: Fn(Request<Bytes>) -> F + Clone + Send + Sync + 'static,
-        F: Future<Output = Response<Body>> + Send + 'static,
+        F: Future<Output = io::Result<Response<B>>> + Send + 'static,
+        B: http_body::Body<Data = Bytes, Error = Infallible> + From<Bytes> + Send + 'static,
     {
         loop {
             match self.listener.accept().await {
@@ -83,7 +85,7 @@ impl Front {
 }
 
 /// Serves one connection. An error ends that connection alone.
-async fn converse<A, F>(
+async fn converse<A, F, B>(
     socket: TcpStream,
     acceptor: TlsAcceptor,
     token: Arc<str>,
@@ -91,7 +93,8 @@ async fn converse<A, F>(
 ) -> io::Result<()>
 where
     A: Fn(Request<Bytes>) -> F + Clone + Send + Sync + 'static,
-    F: Future<Output = Response<Body>> + Send + 'static,
+    F: Future<Output = io::Result<Response<B>>> + Send + 'static,
+    B: http_body::Body<Data = Bytes, Error = Infallible> + From<Bytes> + Send + 'static,
 {
     socket.set_nodelay(true)?;
     let stream = timeout(HANDSHAKE_TIMEOUT, acceptor.accept(socket)).await??;
@@ -99,8 +102,8 @@ where
         let (token, answer) = (token.clone(), answer.clone());
         async move {
             io::Result::Ok(match timeout(BODY_TIMEOUT, admit(request, &token)).await? {
-                Ok(request) => answer(request).await,
-                Err(refusal) => refusal.to_response().map(Body::Whole),
+                Ok(request) => answer(request).await?,
+                Err(refusal) => refusal.to_response().map(B::from),
             })
         }
     });

@@ -55,7 +55,7 @@ impl Live {
         let live = self.clone();
         tokio::select! {
             never = self.work() => never,
-            never = front.run(move |request| std::future::ready(live.answer(&request))) => never,
+            never = front.run(move |request| std::future::ready(Ok(live.answer(&request)))) => never,
         }
     }
 

@@ -140,7 +140,7 @@ impl Sim {
 
     /// How many runs a search makes at once. The default is one for each core. Results do not depend on it.
     pub fn jobs(mut self, jobs: usize) -> Sim {
-        self.effort.jobs = jobs;
+        self.effort.jobs = Some(jobs);
         self
     }
 

@@ -81,7 +81,7 @@ fn scenario_tests(suite: &Arc<Suite>, session: &Session, folder: &Path, file: &P
 /// Returns the account for the snapshot.
 fn judge(session: &Session, subject: &Subject, name: &str) -> Result<String, Failed> {
     let search =
-        |runs, until| Task::Fuzz(Effort { runs, until, jobs: 1, ..Effort::default() }, None);
+        |runs, until| Task::Fuzz(Effort { runs, until, jobs: Some(1), ..Effort::default() }, None);
     let mut account = insist(session.judge(subject, &Task::Run(None), &|_| {})?, name)?.account;
     let task = match (declared(subject), std::env::var(RUNS_VARIABLE)) {
         (Expectation::FailsUnderSearch(check), _) => {

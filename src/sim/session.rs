@@ -82,9 +82,10 @@ impl Session {
 
     /// Saves the findings that have no file yet.
     pub fn save(&self, judgement: &mut Judgement) -> Result<(), InputError> {
+        let real_time = judgement.results.real_time;
         let unsaved =
             judgement.results.found.iter_mut().filter(|found| found.finding.file.is_none());
-        unsaved.into_iter().try_for_each(|found| found.finding.save(&self.findings)).map_err(
+        unsaved.into_iter().try_for_each(|found| found.save(&self.findings, real_time)).map_err(
             |error| place_of(&self.findings).error(format!("cannot save a finding: {error}")),
         )
     }

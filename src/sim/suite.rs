@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use crate::check::{self, Holds, Invariant, Request, State};
 use crate::driver::Launcher;
+use crate::driver::process::Process;
 use crate::driver::rust::{Context, Exit, RustController};
 use crate::engine::{Attached, Setup};
 use crate::explore::{Subject, SubjectId, worker};
@@ -235,11 +236,13 @@ impl Suite {
         scenario
             .controllers
             .iter()
-            .map(|spec| self.attach_one(spec).map_err(|cause| spec.place.error(cause)))
+            .map(|spec| {
+                self.attach_one(spec, &scenario.path).map_err(|cause| spec.place.error(cause))
+            })
             .collect()
     }
 
-    fn attach_one(&self, spec: &ControllerSpec) -> Result<Attached, String> {
+    fn attach_one(&self, spec: &ControllerSpec, file: &Path) -> Result<Attached, String> {
         match &spec.program {
             Program::Rust(name) => {
                 let Some(Registered { launcher, variants, .. }) =
@@ -268,9 +271,11 @@ impl Suite {
                     variants: variants.clone(),
                 })
             }
-            Program::Go(_) | Program::Process(_) => {
-                Err("this version of settle runs only Rust controllers".into())
+            Program::Process(command) => {
+                let launcher = Arc::new(Process::new(command, file)?);
+                Ok(Attached { spec: spec.clone(), launcher, variants: Vec::new() })
             }
+            Program::Go(_) => Err("this version of settle runs no Go controllers".into()),
         }
     }
 

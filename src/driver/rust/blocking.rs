@@ -7,7 +7,8 @@ use std::time::Duration;
 use tokio::runtime::Builder;
 
 use super::inside::Inside;
-use super::{Service, seams};
+use super::seams;
+use super::tenant::Tenant;
 use crate::driver::Millis;
 
 /// How long, in real time, blocking work may take before the run goes on beside it. It may be
@@ -34,17 +35,18 @@ thread_local! {
 }
 
 impl Turnstile {
-    pub fn install(builder: &mut Builder, service: &Service, entropy: u64) -> Arc<Turnstile> {
+    pub fn install(builder: &mut Builder, tenant: &Arc<Tenant>, entropy: u64) -> Arc<Turnstile> {
         let turnstile = Arc::new(Turnstile::default());
         let (spawning, starting, stopping) =
             (turnstile.clone(), turnstile.clone(), turnstile.clone());
-        let service = service.clone();
+        let tenant = tenant.clone();
         builder
             .max_blocking_threads(1)
             .thread_keep_alive(Duration::ZERO)
             // The one hook that tokio calls on the spawning thread.
             .thread_name_fn(move || {
                 spawning.state().spawned += 1;
+                seams::claim_next_thread();
                 "blocking".into()
             })
             .on_thread_start(move || {
@@ -53,7 +55,7 @@ impl Turnstile {
                     .wait_while(starting.state(), |state| state.admitted < state.spawned);
                 let state = state.unwrap_or_else(PoisonError::into_inner);
                 seams::seed_thread(entropy.wrapping_add(state.spawned));
-                INSIDE.set(Some(Inside::enter(&service, state.now)));
+                INSIDE.set(Some(Inside::enter(&tenant, state.now)));
                 seams::allow_real_waits();
             })
             .on_thread_stop(move || {

@@ -52,14 +52,14 @@ pub(super) fn cross_boundary() {
     });
 }
 
-pub(super) struct Watchdog(Arc<AtomicU64>, Receiver<()>);
+pub(super) struct Watchdog(Arc<AtomicU64>, Receiver<()>, u32);
 
 pub(super) struct Watched(Arc<AtomicU64>, Sender<()>);
 
 impl Watchdog {
     pub fn new() -> (Watchdog, Watched) {
         let (crossings, (alive, ended)) = (Arc::<AtomicU64>::default(), mpsc::channel());
-        (Watchdog(crossings.clone(), ended), Watched(crossings, alive))
+        (Watchdog(crossings.clone(), ended, patience_seconds()), Watched(crossings, alive))
     }
 
     /// Returns when the watched thread ends. It counts its own waits, not the clock, so that a
@@ -70,7 +70,7 @@ impl Watchdog {
             let crossings = self.0.load(Ordering::Relaxed);
             stuck_for = if crossings % 2 == 1 && crossings == last { stuck_for + 1 } else { 0 };
             last = crossings;
-            if stuck_for > 0 && stuck_for == patience_seconds() {
+            if stuck_for > 0 && stuck_for == self.2 {
                 end(Fatal::Hang);
             }
         }

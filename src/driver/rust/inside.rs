@@ -1,18 +1,21 @@
 //! The boundary between simulator and controller, on the thread that they share.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::panic;
-use std::sync::Once;
+use std::sync::{Arc, Once};
 
 use super::fatal::{self, Watchdog};
-use super::{Service, seams, spans};
+use super::tenant::Tenant;
+use super::{seams, spans};
 use crate::driver::{Millis, Output};
 
 /// As much as a process's main thread, on which a controller's main future would run.
 const STACK_BYTES: usize = 16 << 20;
 
 thread_local! {
-    static CURRENT: RefCell<Option<Service>> = const { RefCell::new(None) };
+    static CURRENT: RefCell<Option<Arc<Tenant>>> = const { RefCell::new(None) };
+    /// Whether there is one. This has no destructor, so libc can read it at any point of a thread's life.
+    static BELONGS: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Runs `run` on a new thread whose randomness all comes from `entropy`.
@@ -41,12 +44,12 @@ pub fn on_fresh_thread<T: Send>(entropy: u64, run: impl FnOnce() -> T + Send) ->
     .unwrap_or_else(|panic| panic::resume_unwind(panic))
 }
 
-/// While this lives, what runs on the thread is the controller behind `service`.
+/// While this lives, what runs on the thread is the controller `tenant`.
 pub struct Inside(());
 
 impl Inside {
-    pub fn enter(service: &Service, now: Millis) -> Inside {
-        CURRENT.set(Some(service.clone()));
+    pub fn enter(tenant: &Arc<Tenant>, now: Millis) -> Inside {
+        belong_to(Some(tenant.clone()));
         fatal::cross_boundary();
         seams::arm(Some(now));
         Inside(())
@@ -57,14 +60,28 @@ impl Drop for Inside {
     fn drop(&mut self) {
         seams::arm(None);
         fatal::cross_boundary();
-        CURRENT.set(None);
+        belong_to(None);
     }
+}
+
+pub fn belong_to(tenant: Option<Arc<Tenant>>) {
+    BELONGS.set(tenant.is_some());
+    CURRENT.set(tenant);
+}
+
+/// Makes this thread the simulator's, even in an exit handler. True if it was a controller's.
+pub fn disown() -> bool {
+    BELONGS.replace(false)
+}
+
+/// The controller that is running on this thread.
+pub fn tenant() -> Option<Arc<Tenant>> {
+    BELONGS.get().then(|| CURRENT.try_with(|current| current.borrow().clone()).ok())??
 }
 
 /// Tells the engine, if a controller is running on this thread.
 pub fn report(output: impl FnOnce() -> Output) -> bool {
-    let service = CURRENT.try_with(|current| current.borrow().clone()).ok().flatten();
-    service.map(|service| service.report(output())).is_some()
+    tenant().map(|tenant| tenant.service.report(output())).is_some()
 }
 
 /// A hook sees panics in detached tasks too, which tokio would swallow.

@@ -12,6 +12,7 @@ mod runtime;
 pub mod seams;
 mod service;
 mod spans;
+mod tenant;
 
 use std::future::Future;
 use std::pin::Pin;

@@ -13,8 +13,13 @@ use tokio::task::LocalSet;
 
 use super::blocking::Turnstile;
 use super::inside::Inside;
-use super::{Context, Main, Service, seams, spans};
+use super::tenant::Tenant;
+use super::{Context, Main, seams, spans};
+use crate::driver::activity::Patience;
 use crate::driver::{Boot, Driver, Input, Millis, Output};
+
+/// How often in a row a controller's tasks and its own threads may wake each other, at one moment.
+const EXCHANGES: u32 = 4;
 
 thread_local! {
     static AWAITING_IDLE: RefCell<Option<Waker>> = const { RefCell::new(None) };
@@ -24,7 +29,8 @@ thread_local! {
 pub struct Life {
     /// The set holds the main future, which need not be `Send`. Taken only to be dropped.
     tasks: Option<(LocalSet, Runtime)>,
-    service: Service,
+    tenant: Arc<Tenant>,
+    patience: Patience,
     blocking: Arc<Turnstile>,
     now: Millis,
     /// When it last heard or said anything.
@@ -35,8 +41,8 @@ pub struct Life {
 
 impl Life {
     pub fn new(boot: &Boot, start: impl FnOnce(Context) -> Main) -> std::io::Result<Life> {
-        let service = Service::default();
-        let _inside = Inside::enter(&service, boot.now);
+        let tenant = Tenant::new(boot);
+        let _inside = Inside::enter(&tenant, boot.now);
         let mut builder = Builder::new_current_thread();
         builder.enable_all();
         if seams::OWNS_CLOCK {
@@ -45,10 +51,10 @@ impl Life {
         } else {
             builder.start_paused(true).on_thread_park(declare_idle);
         }
-        let blocking = Turnstile::install(&mut builder, &service, boot.entropy);
+        let blocking = Turnstile::install(&mut builder, &tenant, boot.entropy);
         let runtime = builder.build()?;
-        let (local, wire) = (LocalSet::new(), service.clone());
-        let main = start(Context { boot: boot.clone(), service: service.clone() });
+        let (local, wire) = (LocalSet::new(), tenant.service.clone());
+        let main = start(Context { boot: boot.clone(), service: wire.clone() });
         local.spawn_local(async move {
             if let Err(error) = main.await {
                 wire.report(Output::Exited(error));
@@ -57,7 +63,8 @@ impl Life {
         let (now, logs) = (boot.now, boot.logs);
         Ok(Life {
             tasks: Some((local, runtime)),
-            service,
+            tenant,
+            patience: Patience::default(),
             blocking,
             now,
             active_at: now,
@@ -68,7 +75,7 @@ impl Life {
 
     fn run_until_idle(&self, elapsed: Duration) {
         let Some((local, runtime)) = &self.tasks else { return };
-        let _inside = Inside::enter(&self.service, self.now);
+        let _inside = Inside::enter(&self.tenant, self.now);
         spans::keep_logs(self.logs);
         IDLE.set(false);
         seams::forget_park();
@@ -88,21 +95,38 @@ impl Life {
         });
         runtime.block_on(local.run_until(idle));
     }
+
+    fn run_with_blocking_work(&self, elapsed: Duration) {
+        self.run_until_idle(elapsed);
+        while self.blocking.let_through(self.now) {
+            self.run_until_idle(Duration::ZERO);
+        }
+    }
+
+    /// Virtual hours pass in an instant, so the threads that it started get their work done first.
+    fn keep_up_with_threads(&mut self) {
+        let mut exchanges = 0;
+        while exchanges < EXCHANGES && self.tenant.has_threads() {
+            let started = self.tenant.threads_started();
+            self.patience.wait_while(|| self.tenant.has_busy_thread());
+            self.run_with_blocking_work(Duration::ZERO);
+            exchanges = if self.tenant.threads_started() == started { exchanges + 1 } else { 0 };
+        }
+    }
 }
 
 impl Driver for Life {
     fn send(&mut self, input: Input) {
         self.spoken_to = true;
-        self.service.deliver(input);
+        self.tenant.service.deliver(input);
     }
 
     fn run(&mut self, now: Millis, outputs: &mut Vec<Output>) -> Option<Millis> {
         let elapsed = Duration::from_millis(now - std::mem::replace(&mut self.now, now));
-        self.run_until_idle(elapsed);
-        while self.blocking.let_through(now) {
-            self.run_until_idle(Duration::ZERO);
-        }
-        self.service.drain(outputs);
+        let _environment = self.tenant.environment().impose();
+        self.run_with_blocking_work(elapsed);
+        self.keep_up_with_threads();
+        self.tenant.service.drain(outputs);
         if std::mem::take(&mut self.spoken_to) || !outputs.is_empty() {
             self.active_at = now;
         }
@@ -118,7 +142,7 @@ impl Driver for Life {
 impl Drop for Life {
     fn drop(&mut self) {
         let Some((local, runtime)) = self.tasks.take() else { return };
-        let _inside = Inside::enter(&self.service, self.now);
+        let _inside = Inside::enter(&self.tenant, self.now);
         // A real crash runs no destructors, so neither their panics nor their requests count.
         let _ = catch_unwind(AssertUnwindSafe(|| {
             let _context = runtime.enter();

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll};
 
 use bytes::Bytes;
-use http_body::Frame;
+use http_body::{Frame, SizeHint};
 use http_body_util::BodyExt;
 use rustc_hash::FxHashMap;
 use tokio::sync::{mpsc, oneshot};
@@ -39,15 +39,13 @@ impl Service {
         self.wire().outputs.push(output);
     }
 
-    pub(super) fn drain(&self, outputs: &mut Vec<Output>) {
+    pub(in crate::driver) fn drain(&self, outputs: &mut Vec<Output>) {
         outputs.append(&mut self.wire().outputs);
     }
 
-    pub(super) fn deliver(&self, input: Input) {
+    pub(in crate::driver) fn deliver(&self, input: Input) {
         match input {
-            Input::Reply(id, response) => {
-                self.reply(id, response.map(|bytes| Body(Source::Whole(Some(bytes)))))
-            }
+            Input::Reply(id, response) => self.reply(id, response.map(Body::from)),
             Input::Open(id, head) => {
                 let (sender, chunks) = mpsc::unbounded_channel();
                 self.wire().streams.insert(id, sender);
@@ -118,6 +116,12 @@ enum Source {
     Stream { id: CallId, chunks: mpsc::UnboundedReceiver<Bytes>, service: Service },
 }
 
+impl From<Bytes> for Body {
+    fn from(bytes: Bytes) -> Body {
+        Body(Source::Whole(Some(bytes)))
+    }
+}
+
 impl http_body::Body for Body {
     type Data = Bytes;
     type Error = Infallible;
@@ -131,6 +135,15 @@ impl http_body::Body for Body {
             Source::Stream { chunks, .. } => chunks.poll_recv(context),
         };
         next.map(|bytes| bytes.map(|bytes| Ok(Frame::data(bytes))))
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        match &self.0 {
+            Source::Whole(bytes) => {
+                SizeHint::with_exact(bytes.as_ref().map_or(0, Bytes::len) as u64)
+            }
+            Source::Stream { .. } => SizeHint::new(),
+        }
     }
 }
 

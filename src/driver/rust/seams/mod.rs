@@ -1,8 +1,11 @@
-//! Where a controller would meet the real world: entropy, clocks, signals and the network.
+//! Where a controller would meet the real world: entropy, clocks, signals, the environment and
+//! the network.
 //!
-//! All of the crate's `unsafe` is here. A thread is *armed* while a controller runs on it; every
-//! other thread gets the real thing.
+//! All of the crate's `unsafe` is here. A thread is *armed* while a controller's tasks run on it.
+//! A thread that a controller starts has real time and entropy, but its environment and its lack of
+//! a network. Every other thread gets the real thing.
 
+mod environment;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod glibc;
 
@@ -12,8 +15,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
+pub use self::environment::{Environment, dedicate_process};
 #[cfg(unix)]
 use super::fatal::{self, Fatal};
+use super::inside::disown;
 use crate::driver::Millis;
 
 /// Whether libc's clocks and entropy are ours. Elsewhere only tokio's clock is virtual.
@@ -26,6 +31,7 @@ thread_local! {
     static ENTROPY: RefCell<Option<ChaCha8Rng>> = const { RefCell::new(None) };
     static PARKED_FOR: Cell<Option<Option<Millis>>> = const { Cell::new(None) };
     static REAL_WAITS: Cell<bool> = const { Cell::new(false) };
+    static NEXT_THREAD_IS_OURS: Cell<bool> = const { Cell::new(false) };
 }
 
 pub fn arm(now: Option<Millis>) {
@@ -35,6 +41,11 @@ pub fn arm(now: Option<Millis>) {
 /// Leaves this thread the real monotonic clock, against which the kernel measures timed waits.
 pub fn allow_real_waits() {
     REAL_WAITS.set(true);
+}
+
+/// Says that the thread which this one is about to start is not one of the controller's own.
+pub fn claim_next_thread() {
+    NEXT_THREAD_IS_OURS.set(true);
 }
 
 /// If the runtime has run out of work: how long it would sleep, unless that is for ever.
@@ -101,7 +112,8 @@ extern "C" fn fix_ahash() {
 
 #[cfg(unix)]
 extern "C" fn on_exit() {
-    if NOW.replace(None).is_some() {
+    if disown() {
+        arm(None);
         fatal::end(Fatal::Exit);
     }
 }
@@ -109,7 +121,8 @@ extern "C" fn on_exit() {
 /// A stack overflow, a failed allocation and a panic that cannot unwind all come here.
 #[cfg(unix)]
 extern "C" fn on_abort(_: libc::c_int) {
-    if NOW.replace(None).is_some() {
+    if disown() {
+        arm(None);
         fatal::end(Fatal::Abort);
     }
 }

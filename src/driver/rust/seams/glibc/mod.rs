@@ -2,12 +2,9 @@
 
 use std::cell::Cell;
 use std::ffi::{c_int, c_long, c_uint, c_void};
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::sync::atomic::{AtomicPtr, Ordering};
 
 use super::{NOW, PARKED_FOR, REAL_WAITS, draw};
-use crate::driver::rust::inside::report;
-use crate::driver::{EPOCH_SECONDS, Millis, Output};
+use crate::driver::{EPOCH_SECONDS, Millis};
 
 /// ahash keeps the keys that it draws first, which could be before any run.
 #[used]
@@ -17,6 +14,7 @@ static BEFORE_MAIN: extern "C" fn() = super::fix_ahash;
 /// glibc's own function of this name and type.
 macro_rules! real {
     ($name:literal as $signature:ty) => {{
+        use std::sync::atomic::{AtomicPtr, Ordering};
         static FOUND: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
         let mut function = FOUND.load(Ordering::Relaxed);
         if function.is_null() {
@@ -26,6 +24,10 @@ macro_rules! real {
         std::mem::transmute::<*mut c_void, $signature>(function)
     }};
 }
+
+mod network;
+mod threads;
+mod variables;
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn getrandom(buffer: *mut c_void, length: usize, flags: c_uint) -> isize {
@@ -125,52 +127,5 @@ unsafe extern "C" fn epoll_wait(
             c"epoll_wait"
                 as unsafe extern "C" fn(c_int, *mut libc::epoll_event, c_int, c_int) -> c_int
         )(poller, events, most, timeout)
-    }
-}
-
-/// A controller that loads a kubeconfig itself must not reach the cluster that it names.
-#[unsafe(no_mangle)]
-unsafe extern "C" fn connect(
-    socket: c_int,
-    address: *const libc::sockaddr,
-    length: libc::socklen_t,
-) -> c_int {
-    // SAFETY: the caller gives an address of its family's type, as glibc requires too.
-    unsafe {
-        if let Some(address) = NOW.get().and_then(|_| internet_address(address)) {
-            report(|| Output::Escaped(address.to_string()));
-            *libc::__errno_location() = libc::ENETUNREACH;
-            return -1;
-        }
-        real!(
-            c"connect"
-                as unsafe extern "C" fn(c_int, *const libc::sockaddr, libc::socklen_t) -> c_int
-        )(socket, address, length)
-    }
-}
-
-unsafe fn internet_address(address: *const libc::sockaddr) -> Option<SocketAddr> {
-    // SAFETY: the family says which type of address this is.
-    unsafe {
-        match c_int::from(address.as_ref()?.sa_family) {
-            libc::AF_INET => {
-                let address = address.cast::<libc::sockaddr_in>().read_unaligned();
-                Some(
-                    (
-                        Ipv4Addr::from(u32::from_be(address.sin_addr.s_addr)),
-                        u16::from_be(address.sin_port),
-                    )
-                        .into(),
-                )
-            }
-            libc::AF_INET6 => {
-                let address = address.cast::<libc::sockaddr_in6>().read_unaligned();
-                Some(
-                    (Ipv6Addr::from(address.sin6_addr.s6_addr), u16::from_be(address.sin6_port))
-                        .into(),
-                )
-            }
-            _ => None,
-        }
     }
 }
