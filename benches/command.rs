@@ -15,9 +15,12 @@ struct Usage {
     mebibytes: f64,
 }
 
+/// A name, and how to measure the small input and the large one.
+type Case = (&'static str, fn() -> [Usage; 2]);
+
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|it| !it.starts_with('-')).collect();
-    let cases: [(&str, fn() -> [Usage; 2]); 7] = [
+    let cases: [Case; 7] = [
         ("start: --version, and the run of a small scenario", || {
             [settle("--version"), settle(&format!("run {CLONESET} --variant fixed"))]
         }),

@@ -20,6 +20,7 @@ use crate::json::Text;
 use crate::scenario::{Expectation, InputError, Scenario, StepKind};
 pub use baseline::{Baseline, Sample};
 pub use invariants::{Holds, Invariant};
+pub use outline::is_furniture;
 pub use probe::Probe;
 pub use state::{Request, State};
 pub use together::Checks;
@@ -85,13 +86,6 @@ pub fn of_some_runs(setup: &Setup) -> impl Iterator<Item = &'static str> {
         .iter()
         .filter(|(name, applies)| *applies != Applies::Always && is_on(setup, name))
         .map(|(name, _)| *name)
-}
-
-/// Whether such a check judges a run with this probe, once there is a baseline.
-pub fn judges(check: &str, probe: Option<Probe>) -> bool {
-    probe.is_some_and(|probe| probe.check() == check)
-        || ([same_end::NAME, no_extra_harm::NAME].contains(&check)
-            && probe != Some(Probe::LateStart))
 }
 
 /// The faults that a search of this scenario may inject.

@@ -134,19 +134,27 @@ impl Outline {
 pub fn is_compared(object: &Object) -> bool {
     let is_of = |kind: &str| object.controller().is_some_and(|owner| owner["kind"] == kind);
     match object.key().kind {
-        KindId::EVENT
-        | KindId::LEASE
-        | KindId::NODE
-        | KindId::ENDPOINTS
-        | KindId::ENDPOINT_SLICE
-        | KindId::PERSISTENT_VOLUME
-        | KindId::CONTROLLER_REVISION
-        | KindId::CUSTOM_RESOURCE_DEFINITION => false,
+        kind if is_furniture(kind) => false,
+        KindId::CONTROLLER_REVISION => false,
         KindId::REPLICA_SET => !is_of("Deployment"),
         KindId::JOB => !is_of("CronJob"),
         KindId::POD => !is_of("Job"),
         _ => true,
     }
+}
+
+/// Whether objects of this kind serve the cluster, and so tell nothing of what a controller achieved.
+pub fn is_furniture(kind: KindId) -> bool {
+    matches!(
+        kind,
+        KindId::EVENT
+            | KindId::LEASE
+            | KindId::NODE
+            | KindId::ENDPOINTS
+            | KindId::ENDPOINT_SLICE
+            | KindId::PERSISTENT_VOLUME
+            | KindId::CUSTOM_RESOURCE_DEFINITION
+    )
 }
 
 /// The objects that a run has made or changed.

@@ -7,8 +7,9 @@ use super::keeps_running::KeepsRunning;
 use super::no_extra_harm::NoExtraHarm;
 use super::no_lost_update::NoLostUpdate;
 use super::no_stuck_error::NoStuckError;
-use super::{probe, same_end};
+use super::{Probe, no_extra_harm, probe, same_end};
 use crate::engine::{Entry, Observer, View, What};
+use crate::json::Text;
 use crate::scenario::InputError;
 
 pub struct Checks<'a> {
@@ -20,6 +21,8 @@ pub struct Checks<'a> {
     unsettled: bool,
     /// The scenario's invariants and its fault-free end say nothing of what a probe does.
     probing: bool,
+    /// Whether the run was held against the baseline.
+    compared: bool,
     /// Saves comparing the ends twice.
     ends_alike: bool,
     /// What the run showed, if it was asked for a sample.
@@ -44,9 +47,17 @@ impl<'a> Checks<'a> {
             baseline,
             unsettled: false,
             probing: false,
+            compared: false,
             ends_alike: false,
             sample: sample.then(Sample::default),
         }
+    }
+
+    /// Of the checks that judge only some runs, those that this one reached.
+    pub fn reached(&self, probe: Option<Probe>) -> Vec<Text> {
+        let compared = [same_end::NAME, no_extra_harm::NAME].into_iter().filter(|_| self.compared);
+        let probed = probe.filter(|_| self.probing).map(Probe::check);
+        compared.chain(probed).map(Text::new_static).collect()
     }
 
     /// None for a run that has failed already: it ends differently too, which would say nothing new.
@@ -90,6 +101,7 @@ impl Observer for Checks<'_> {
                 (self.harm.harms(view), probe::children(view).len() as u32);
         }
         if let Some(baseline) = self.yardstick(view) {
+            self.compared = true;
             // Harm is nearer to the cause than the end that it leads to.
             let other_end =
                 || (!self.ends_alike).then(|| same_end::failure(baseline, view)).flatten();

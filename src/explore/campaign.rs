@@ -165,7 +165,7 @@ impl Campaign<'_> {
                 tally.results.unsure = ran_out(&outcome, &job.plan);
             }
             for name in check::of_some_runs(&self.subject.setup) {
-                let judged = tally.has_baseline() && check::judges(name, job.plan.probe);
+                let judged = outcome.judged_by.iter().any(|judge| judge == name);
                 *tally.results.judged.entry(name.into()).or_default() += u64::from(judged);
             }
             search.learn(&job.plan, &outcome);

@@ -79,6 +79,8 @@ pub struct Outcome {
     pub departures: Vec<Departure>,
     /// The kind of each departure.
     pub faults: Vec<Fault>,
+    /// Of the checks that judge only some runs, those that judged this one.
+    pub judged_by: Vec<Text>,
     pub steps: u32,
     pub digest: u64,
     pub cost: Cost,
@@ -221,6 +223,7 @@ impl Subject {
                 fatal: false,
                 departures: ending.departures,
                 faults: ending.faults,
+                judged_by: audience.checks.reached(job.plan.probe),
                 steps: ending.steps,
                 digest: ending.digest,
                 cost: Cost { in_controllers: ending.in_controllers, ..Cost::default() },

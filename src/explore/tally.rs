@@ -68,10 +68,6 @@ impl<'a> Tally<'a> {
             || self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
     }
 
-    pub fn has_baseline(&self) -> bool {
-        self.lane.venue.baseline.is_some()
-    }
-
     fn is_real_time(&self) -> bool {
         self.lane.venue.subject.is_real_time()
     }

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 
 use crate::api::{Change, EventType, Key, KindId, Object};
+use crate::check::is_furniture;
 use crate::driver::Millis;
 use crate::engine::{Entry, Served, View, What, brief, changed_fields};
 use crate::json::{Json, Text};
@@ -224,16 +225,7 @@ fn effect(change: &Change, view: &View<'_>) -> Effect {
 impl Trace {
     pub fn end_state(view: &View<'_>) -> Vec<(Text, String)> {
         let shown = |object: &&Object| {
-            let incidental = matches!(
-                object.key().kind,
-                KindId::EVENT
-                    | KindId::LEASE
-                    | KindId::NODE
-                    | KindId::ENDPOINTS
-                    | KindId::ENDPOINT_SLICE
-                    | KindId::PERSISTENT_VOLUME
-                    | KindId::CUSTOM_RESOURCE_DEFINITION
-            );
+            let incidental = is_furniture(object.key().kind);
             let automatic = matches!(
                 (object.key().kind, object.name().as_str()),
                 (KindId::SERVICE_ACCOUNT, "default") | (KindId::CONFIG_MAP, "kube-root-ca.crt")
