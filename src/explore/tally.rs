@@ -109,7 +109,9 @@ impl<'a> Tally<'a> {
     }
 
     pub fn repeat(&mut self, plan: &Plan, before: &Outcome) -> Result<(), Stop> {
-        if self.is_real_time() || self.run(&Job::of(plan))?.digest == before.digest {
+        // Only a controller can make two runs differ, and in real time it is bound to.
+        let is_moot = self.lane.venue.subject.setup.controllers.is_empty() || self.is_real_time();
+        if is_moot || self.run(&Job::of(plan))?.digest == before.digest {
             Ok(())
         } else {
             Err(Stop::Diverged(plan.clone()))
