@@ -25,7 +25,7 @@ pub use probe::Probe;
 pub use state::{Request, State};
 pub use together::Checks;
 
-pub const NO_HANG: &str = "no hang";
+pub const NO_HANG: &str = verdicts::NO_HANG;
 pub const KEEPS_RUNNING: &str = keeps_running::NAME;
 
 /// When a built-in check applies.

@@ -4,15 +4,13 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::api::{Key, KindId, Verb};
-use crate::driver::Millis;
+use crate::driver::{Millis, RETRY};
 use crate::engine::{Entry, Failure, Observer, SCENARIO, Served, View, What};
 use crate::json::Text;
 use crate::scenario::InputError;
 
 pub const NAME: &str = "no stuck error";
 
-/// The reason that kube-runtime gives for a reconcile that follows a failed one.
-const RETRY: &str = "error policy requested retry";
 /// Fewer refusals than this are not yet a habit.
 const REPEATS: u32 = 3;
 /// A refusal this soon after the user's last change may still be about the state before it.

@@ -2,6 +2,8 @@
 
 mod activity;
 mod environment;
+#[cfg(unix)]
+pub mod go;
 pub mod process;
 pub mod rust;
 
@@ -53,6 +55,13 @@ pub trait Driver {
     /// Sets the clock, and lets the controller work until it is idle. Returns when it should next
     /// be run if nothing is sent: no later than its next timer.
     fn run(&mut self, now: Millis, outputs: &mut Vec<Output>) -> Option<Millis>;
+
+    /// Promises that nothing will be sent before `until`. Its next timer is at `from`, which is
+    /// earlier. A driver for which each `run` is costly may go through its timers, up to the first
+    /// that has an output. Returns when it should next be run.
+    fn coast(&mut self, from: Millis, _until: Millis) -> Option<Millis> {
+        Some(from)
+    }
 }
 
 /// Names a request within one life of a controller.
@@ -81,6 +90,9 @@ pub enum Input {
         state: Json,
     },
 }
+
+/// The reason for a reconcile that follows a failed one, as kube-runtime words it.
+pub const RETRY: &str = "error policy requested retry";
 
 pub enum Output {
     Request {
@@ -114,6 +126,11 @@ pub enum Output {
         line: String,
     },
     Panicked(String),
+    /// This part of it never went idle, and the controller has been ended.
+    Hung {
+        culprit: String,
+        stack: Vec<String>,
+    },
     /// It gave up with this error. Kubernetes would start it again.
     Exited(String),
     /// It tried to reach this address outside the simulation, and was refused.

@@ -8,6 +8,7 @@ use super::real_time::Starting;
 use super::requests::Call;
 use super::{Failure, Halt, Run, What, verdicts};
 use crate::api::Revision;
+use crate::driver::rust::fatal::PATIENCE_VARIABLE;
 use crate::driver::{Boot, Driver, Input, Millis, Output};
 use crate::json::Text;
 
@@ -131,6 +132,22 @@ impl Run<'_> {
         Ok(())
     }
 
+    /// Lets the controller with the earliest timer go ahead, for as long as nothing else happens.
+    /// Only controllers have anything to do before `until`.
+    pub(super) fn coast(&mut self, until: Millis) {
+        let timers = || self.controllers.iter().map(Controller::next_timer).zip(0..);
+        let timers = || timers().filter_map(|(at, index): (_, usize)| Some((at?, index)));
+        let Some((from, first)) = timers().min() else { return };
+        let others = timers().filter(|(_, index)| *index != first);
+        let until = others.fold(until, |until, (at, _)| until.min(at));
+        let (began, controller) = (Instant::now(), &mut self.controllers[first]);
+        if let Some(driver) = controller.driver.as_mut().filter(|_| self.now < from && from < until)
+        {
+            controller.wake_at = driver.coast(from, until);
+        }
+        self.ending.in_controllers += began.elapsed();
+    }
+
     pub(super) fn run_controller(&mut self, index: usize) -> Result<(), Halt> {
         let (life, origin) = (self.life_of(index), self.origin());
         let controller = &mut self.controllers[index];
@@ -178,6 +195,15 @@ impl Run<'_> {
                 let place = &self.setup.controllers[life.controller].spec.place;
                 let cause = format!("{name} ended before its first request, with {cause}");
                 return Err(place.error(cause).into());
+            }
+            Output::Hung { culprit, stack } => {
+                let message = format!(
+                    "{name} hangs: {culprit} spins or blocks in a system call \
+                     (if it is only slow, raise {PATIENCE_VARIABLE})"
+                );
+                let values = stack.into_iter().map(|frame| ("in".into(), frame)).collect();
+                self.view().fail(Failure { values, ..Failure::new(verdicts::NO_HANG, message) });
+                return Err(Halt::Failed);
             }
             Output::Panicked(cause) | Output::Exited(cause) => {
                 self.note(name, What::Exited(cause))?;

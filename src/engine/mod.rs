@@ -41,6 +41,7 @@ pub const FAULT: &str = "fault";
 pub mod verdicts {
     pub const QUIET: &str = "quiet";
     pub const NO_PANIC: &str = "no panic";
+    pub const NO_HANG: &str = "no hang";
     pub const STEPS_APPLY: &str = "steps apply";
     pub const DRAIN_ENDS: &str = "drain ends";
 }

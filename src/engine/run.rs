@@ -204,7 +204,7 @@ impl<'a> Run<'a> {
             if self.now >= limit {
                 return Ok(false);
             }
-            let next = self.next_timer().map_or(limit, |at| at.clamp(self.now + 1, limit));
+            let next = self.next_timer(limit).max(self.now + 1);
             self.stillness.idle(next - self.now);
             self.set_clock(next);
         }
@@ -221,12 +221,14 @@ impl<'a> Run<'a> {
         Halt::Failed
     }
 
-    fn next_timer(&self) -> Option<Millis> {
-        let timers = self.controllers.iter().map(Controller::next_timer);
-        timers
-            .chain([self.agenda.next_due(), self.cluster.next_timer().map(|at| self.when(at))])
-            .flatten()
-            .min()
+    /// When something is next to be done, or `limit` if that is earlier.
+    fn next_timer(&mut self, limit: Millis) -> Millis {
+        let own = [self.agenda.next_due(), self.cluster.next_timer().map(|at| self.when(at))];
+        let until = own.into_iter().flatten().fold(limit, Millis::min);
+        if self.clock.is_none() {
+            self.coast(until);
+        }
+        self.controllers.iter().filter_map(Controller::next_timer).fold(until, Millis::min)
     }
 
     pub(super) fn set_clock(&mut self, now: Millis) {

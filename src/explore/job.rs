@@ -9,7 +9,7 @@ use super::chance::{Chance, Scout};
 use super::coverage::Coverage;
 use super::noise::Noise;
 use super::trace::{Trace, Tracer};
-use crate::check::{Baseline, Checks, Invariant, Probe, Sample};
+use crate::check::{Baseline, Checks, Invariant, NO_HANG, Probe, Sample};
 use crate::choice::{Chooser, Departure, Fault, Point, Twist};
 use crate::driver::Millis;
 use crate::driver::rust::on_fresh_thread;
@@ -215,12 +215,12 @@ impl Subject {
             let doubt = ending.lacking.or(escape.clone().filter(|_| escape_matters));
             warnings.extend(escape.filter(|_| !escape_matters));
             Outcome {
+                fatal: broken.iter().any(|broken| broken.check == NO_HANG),
                 broken,
                 overdue,
                 bad_input: if let Some(Halt::BadInput(error)) = halt { Some(error) } else { None },
                 doubt,
                 warnings,
-                fatal: false,
                 departures: ending.departures,
                 faults: ending.faults,
                 judged_by: audience.checks.reached(job.plan.probe),

@@ -275,7 +275,17 @@ impl Suite {
                 let launcher = Arc::new(Process::new(command, file)?);
                 Ok(Attached { spec: spec.clone(), launcher, variants: Vec::new() })
             }
-            Program::Go(_) => Err("this version of settle runs no Go controllers".into()),
+            #[cfg(unix)]
+            Program::Go(package) => {
+                use crate::driver::go::GoController;
+                // A worker's parent has built it.
+                let find =
+                    if worker::is_worker() { GoController::built } else { GoController::build };
+                let launcher = Arc::new(find(package)?);
+                Ok(Attached { spec: spec.clone(), launcher, variants: Vec::new() })
+            }
+            #[cfg(not(unix))]
+            Program::Go(_) => Err("Go controllers need Unix".into()),
         }
     }
 

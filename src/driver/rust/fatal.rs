@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 /// Sets how many real seconds a controller may run without going idle. 0 is for ever.
-const PATIENCE_VARIABLE: &str = "SETTLE_HANG_SECONDS";
+pub const PATIENCE_VARIABLE: &str = "SETTLE_HANG_SECONDS";
 const PATIENCE_SECONDS: u32 = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
@@ -85,7 +85,7 @@ impl Watched {
     }
 }
 
-fn patience_seconds() -> u32 {
+pub fn patience_seconds() -> u32 {
     std::env::var(PATIENCE_VARIABLE)
         .ok()
         .and_then(|seconds| seconds.parse().ok())

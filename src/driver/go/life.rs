@@ -1,0 +1,160 @@
+//! One life of a Go controller.
+
+use std::io;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+
+use bytes::Bytes;
+
+use super::template::Template;
+use super::wire::{self, Frame, Heard, Sent};
+use super::{Spares, stack};
+use crate::driver::{Boot, CallId, Driver, EPOCH_SECONDS, Input, Millis, Output, RETRY};
+
+const EPOCH: Millis = EPOCH_SECONDS as Millis * 1000;
+
+pub struct Life {
+    /// None once the process has died.
+    template: Option<Template>,
+    spares: Spares,
+    unsent: Vec<u8>,
+    /// What it said while it ran ahead of the engine.
+    said: Vec<Output>,
+    next_timer: Option<Millis>,
+    logs: bool,
+    /// A program that gives up usually logs why.
+    last_log: Option<Frame>,
+}
+
+impl Life {
+    pub fn new(template: Template, boot: &Boot, spares: Spares) -> Life {
+        let mut unsent = Vec::new();
+        wire::encode(&mut unsent, Sent::Start, 0, boot.entropy, &[]);
+        let (template, said, logs) = (Some(template), Vec::new(), boot.logs);
+        Life { template, spares, unsent, said, next_timer: None, logs, last_log: None }
+    }
+
+    fn send_head(&mut self, kind: Sent, id: CallId, response: &http::Response<Bytes>) {
+        let headers = response.headers().iter();
+        let headers = headers.flat_map(|(name, value)| [name.as_ref(), value.as_bytes()]);
+        let fields: Vec<&[u8]> = std::iter::once(&response.body()[..]).chain(headers).collect();
+        wire::encode(&mut self.unsent, kind, id, response.status().as_u16().into(), &fields);
+    }
+
+    /// Runs it at `now`, and up to `ahead` later while it is silent. Returns when it stopped.
+    fn exchange(&mut self, mut now: Millis, ahead: u32) -> Millis {
+        let Some(mut template) = self.template.take() else { return now };
+        wire::encode(&mut self.unsent, Sent::Run, ahead, EPOCH + now, &[]);
+        template.write(&self.unsent);
+        self.unsent.clear();
+        self.next_timer = None;
+        let last_words = loop {
+            match template.read() {
+                Ok(Frame { kind: Heard::Idle, number, .. }) => {
+                    self.next_timer = number.checked_sub(EPOCH);
+                    self.template = Some(template);
+                    return now;
+                }
+                Ok(Frame { kind: Heard::Clock, number, .. }) => now = number - EPOCH,
+                Ok(Frame { kind: Heard::Died, number, .. }) => {
+                    let status = ExitStatus::from_raw(number as i32);
+                    let death = self.death(status, &template.take_stderr());
+                    self.spares.put(template);
+                    break death;
+                }
+                Ok(frame) => self.hear(frame),
+                Err(error) => {
+                    let (status, printed) = (template.end(), template.take_stderr());
+                    break match error.kind() {
+                        io::ErrorKind::WouldBlock => stack::hang(&printed),
+                        _ => self.death(status, &printed),
+                    };
+                }
+            }
+        };
+        self.said.push(last_words);
+        now
+    }
+
+    fn hear(&mut self, frame: Frame) {
+        let id = frame.id;
+        let output = match frame.kind {
+            Heard::Request => match frame.request() {
+                Some(request) => {
+                    Output::Request { id, request: request.into(), reconcile: frame.number as u32 }
+                }
+                None => Output::Exited("it made a request that is not valid HTTP".into()),
+            },
+            Heard::Closed => Output::Closed(id),
+            Heard::Began => {
+                let reason = if frame.number == 1 { RETRY } else { "queued" }.into();
+                Output::ReconcileBegan { reconcile: id, object: frame.text().into(), reason }
+            }
+            Heard::Ended => Output::ReconcileEnded { reconcile: id },
+            Heard::Log => return self.log(frame),
+            Heard::Panicked => Output::Panicked(stack::panic(&frame.text()).unwrap_or_default()),
+            Heard::Exited => Output::Exited(frame.text()),
+            Heard::Escaped => Output::Escaped(frame.text()),
+            Heard::Hello | Heard::Idle | Heard::Clock | Heard::Died => return,
+        };
+        self.said.push(output);
+    }
+
+    fn log(&mut self, frame: Frame) {
+        if self.logs {
+            let (reconcile, text) = (frame.id, frame.text());
+            self.said.extend(text.lines().map(|line| Output::Log { reconcile, line: line.into() }));
+        }
+        self.last_log = Some(frame);
+    }
+
+    fn death(&self, status: ExitStatus, printed: &str) -> Output {
+        if let Some(panic) = stack::panic(printed) {
+            return Output::Panicked(panic);
+        }
+        let logged = self.last_log.as_ref().map(Frame::text).unwrap_or_default();
+        Output::Exited(match logged.lines().next() {
+            Some(line) => format!("{status}, after it logged: {line}"),
+            None => status.to_string(),
+        })
+    }
+}
+
+impl Driver for Life {
+    fn send(&mut self, input: Input) {
+        match input {
+            Input::Reply(id, response) => self.send_head(Sent::Reply, id, &response),
+            Input::Open(id, head) => self.send_head(Sent::Open, id, &head),
+            Input::Chunk(id, bytes) => {
+                wire::encode(&mut self.unsent, Sent::Chunk, id, 0, &[&bytes])
+            }
+            Input::End(id) => wire::encode(&mut self.unsent, Sent::End, id, 0, &[]),
+            Input::Break(id) => wire::encode(&mut self.unsent, Sent::Break, id, 0, &[]),
+            // These only answer outputs that it never gives.
+            Input::Review(..) | Input::StandIn { .. } => {}
+        }
+    }
+
+    fn run(&mut self, now: Millis, outputs: &mut Vec<Output>) -> Option<Millis> {
+        if !self.unsent.is_empty() || self.next_timer.is_some_and(|at| at <= now) {
+            self.exchange(now, 0);
+        }
+        outputs.append(&mut self.said);
+        self.next_timer
+    }
+
+    fn coast(&mut self, from: Millis, until: Millis) -> Option<Millis> {
+        let stopped = self.exchange(from, (until - 1 - from).try_into().unwrap_or(u32::MAX));
+        if self.said.is_empty() { self.next_timer } else { Some(stopped) }
+    }
+}
+
+impl Drop for Life {
+    fn drop(&mut self) {
+        let Some(mut template) = self.template.take() else { return };
+        self.unsent.clear();
+        wire::encode(&mut self.unsent, Sent::Quit, 0, 0, &[]);
+        template.write(&self.unsent);
+        self.spares.put(template);
+    }
+}

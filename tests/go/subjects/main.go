@@ -1,0 +1,95 @@
+// Command subjects holds small controllers for the tests, one for each variant.
+//
+// Each gives every ConfigMap in the default namespace a Secret of the same name.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"k8s.io/client-go/rest"
+
+	"kube-settle/settle"
+)
+
+// A chore runs before each Secret is made, and returns what to put in it.
+type chore func() (map[string]string, error)
+
+var chores = map[string]chore{
+	"elected":            surroundings,
+	"spin":               spin,
+	"panic":              writeToNilMap,
+	"panic in goroutine": func() (map[string]string, error) { go writeToNilMap(); return nil, nil },
+	"exit":               exit,
+	"dial":               dial,
+	"look up":            lookUp,
+}
+
+// starts would pass 1 if a global outlived a crash.
+var starts int
+
+func main() {
+	if settle.Variant() == "early exit" {
+		fmt.Fprintln(os.Stderr, "no licence key")
+		os.Exit(3)
+	}
+	settle.Main(func(ctx context.Context, config *rest.Config) error {
+		starts++
+		switch settle.Variant() {
+		case "client-go":
+			return runInformer(ctx, config)
+		case "error":
+			return errors.New("cannot find my settings")
+		}
+		return runManager(ctx, config, chores[settle.Variant()])
+	})
+}
+
+func surroundings() (map[string]string, error) {
+	probe, err := http.Get("http://localhost" + probeAddress + "/healthz")
+	if err != nil {
+		return nil, err
+	}
+	defer probe.Body.Close()
+	files, _ := filepath.Glob(filepath.Join(os.Getenv("HOME"), "*"))
+	return map[string]string{
+		"seen": fmt.Sprintf("%s %v key=%s", os.Getenv("POD"), os.Args[1:], os.Getenv("CLOUD_KEY")),
+		"self": fmt.Sprintf("starts=%d files=%d probe=%d", starts, len(files), probe.StatusCode),
+		"year": strconv.Itoa(time.Now().Year()),
+	}, os.WriteFile(filepath.Join(os.Getenv("HOME"), "state"), nil, 0o600)
+}
+
+func spin() (map[string]string, error) {
+	for starts > 0 {
+	}
+	return nil, nil
+}
+
+func writeToNilMap() (data map[string]string, _ error) {
+	data["key"] = "value"
+	return data, nil
+}
+
+func exit() (map[string]string, error) {
+	fmt.Println("giving up")
+	os.Exit(7)
+	return nil, nil
+}
+
+func dial() (map[string]string, error) {
+	client := http.Client{Transport: &http.Transport{}}
+	_, err := client.Get("http://" + os.Getenv("TARGET"))
+	return nil, err
+}
+
+func lookUp() (map[string]string, error) {
+	_, err := net.LookupHost("database.invalid")
+	return nil, err
+}
