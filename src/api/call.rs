@@ -33,7 +33,7 @@ impl<'a> Call<'a> {
 
     pub fn answer(&mut self) -> Result<Answer, Error> {
         let before = self.server.revision();
-        let answer = self.refuse_if_hooked().and_then(|()| self.dispatch());
+        let answer = self.dispatch();
         if let Some(lack) = answer.as_ref().err().filter(|refusal| refusal.is_unsupported()) {
             self.server.lacked.get_or_insert_with(|| lack.clone());
         }

@@ -28,13 +28,21 @@ impl Call<'_> {
         if *kind == KindId::NAMESPACE && LASTING_NAMESPACES.contains(&name.as_str()) {
             return Err(self.subject().forbidden("this namespace may not be deleted"));
         }
-        self.delete_object(&self.live()?)
+        let live = self.live()?;
+        self.admit_deletion(&live)?;
+        self.delete_object(&live)
+    }
+
+    fn admit_deletion(&mut self, live: &Object) -> Result<(), Error> {
+        let shown = self.resource.show(live);
+        self.call_webhooks(Some(&shown), &mut Json::Null)
     }
 
     /// Answers with the objects as they were before.
     pub fn delete_collection(&mut self) -> Result<Answer, Error> {
         let listed = self.list()?;
         if let Answer::List { items, .. } = &listed {
+            items.iter().try_for_each(|item| self.admit_deletion(item))?;
             for item in items {
                 if let Some(live) = self.server.get(item.key()).cloned() {
                     self.delete_object(&live)?;

@@ -16,6 +16,7 @@ mod limits;
 pub mod names;
 mod object;
 mod openapi;
+mod outside;
 mod patch;
 mod pods;
 mod quantity;
@@ -47,4 +48,5 @@ pub use request::{Answer, Freshness, Options, PatchType, Propagation, Request, R
 pub use selector::{FieldSelector, LabelSelector};
 pub use server::Server;
 pub use watch::{EventType, Watch, WatchEvent};
+pub use webhooks::{Hearing, Question, Reply};
 pub use wire::{Caller, Exchange, Route};

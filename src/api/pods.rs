@@ -10,8 +10,9 @@ use crate::json::{Json, Text};
 
 impl Call<'_> {
     pub fn bind(&mut self) -> Result<Answer, Error> {
-        let binding = self.decode_as(&Text::new_static("v1"), "Binding")?;
+        let mut binding = self.decode_as(&Text::new_static("v1"), "Binding")?;
         let key = self.pod_named_in(&binding)?;
+        self.call_webhooks(None, &mut binding)?;
         validate_target(&binding)?;
         let subject = Subject { group: "", resource: "pods", name: &key.name };
         let live = self.server.get(&key).cloned().ok_or_else(|| subject.not_found())?;
@@ -44,9 +45,10 @@ impl Call<'_> {
         if beta {
             request.body["apiVersion"] = "policy/v1".into();
         }
-        let eviction = Call::new(self.server, &request)?
+        let mut eviction = Call::new(self.server, &request)?
             .decode_as(&Text::new_static("policy/v1"), "Eviction")?;
         self.pod_named_in(&eviction)?;
+        self.call_webhooks(None, &mut eviction)?;
         request.options.read_delete_options(&eviction["deleteOptions"])?;
         let mut deletion = Call::new(self.server, &request)?;
         let mut pod = deletion.live()?;

@@ -99,7 +99,8 @@ impl Registry {
                 || versioned.and_then(|rest| rest.strip_prefix('.')) == Some(&version.group)
         };
         let is_name = |candidate: &Text| candidate.eq_ignore_ascii_case(name);
-        let candidates = || self.served().filter(|kind| kind.versions.iter().any(is_qualified));
+        let nameable = || self.kinds.iter().filter(|kind| kind.is_served() || kind.is_outside());
+        let candidates = || nameable().filter(|kind| kind.versions.iter().any(is_qualified));
         candidates()
             .find(|kind| [&kind.plural, &kind.singular, &kind.name].into_iter().any(is_name))
             .or_else(|| candidates().find(|kind| kind.short_names.iter().any(is_name)))

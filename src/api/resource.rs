@@ -88,7 +88,7 @@ impl Resource {
         }
     }
 
-    fn convert(&self, object: &mut Json, to: &Version) {
+    pub fn convert(&self, object: &mut Json, to: &Version) {
         object.set("apiVersion", &to.api_version);
         if self.kind.id == KindId::EVENT {
             for (core, events) in EVENT_FIELDS {

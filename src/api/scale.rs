@@ -37,8 +37,9 @@ impl Call<'_> {
         let mut current = resource.scale_of(&parent)?;
         current["metadata"].set("managedFields", fields::of_scale(&parent, &replicas));
 
-        let scale = self.propose(&form, &current)?;
+        let mut scale = self.propose(&form, &current)?;
         self.admit_to_namespace(live.name(), false)?;
+        self.call_webhooks(Some(&current), &mut scale)?;
         let wanted = scale["spec"]["replicas"].int();
         if !resource.kind.is_custom() {
             let causes = Causes::default();

@@ -9,7 +9,7 @@ use rand_chacha::ChaCha8Rng;
 use super::call::Call;
 use super::registry::Registry;
 use super::store::Store;
-use super::{Answer, Change, Error, Key, Kind, KindId, Object, Request, Revision, Verb};
+use super::{Answer, Change, Error, Hearing, Key, Kind, KindId, Object, Request, Revision, Verb};
 use crate::json::{Json, Text};
 
 /// The name under which the server makes its own writes.
@@ -22,8 +22,10 @@ pub struct Server {
     pub(super) registry: Arc<Registry>,
     /// The first refusal of something that the real server would have done.
     pub(super) lacked: Option<Error>,
-    now: Timestamp,
-    random: ChaCha8Rng,
+    /// Set during an attempt. Without one, no webhook can be called.
+    pub(super) hearing: Option<Box<Hearing>>,
+    pub(super) now: Timestamp,
+    pub(super) random: ChaCha8Rng,
 }
 
 impl Server {
@@ -34,6 +36,7 @@ impl Server {
             store: Store::new(),
             registry: Registry::built_in(),
             lacked: None,
+            hearing: None,
             now,
             random,
         };

@@ -50,6 +50,10 @@ impl PartialOrd for Place {
 static EMPTY: Table = Table(BTreeMap::new());
 
 impl Table {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn get(&self, key: &Key) -> Option<&Object> {
         self.0.get(&Place::of(key))
     }

@@ -5,6 +5,7 @@ mod deletion_ends;
 mod invariants;
 mod keeps_running;
 mod no_extra_harm;
+mod no_leftovers;
 mod no_lost_update;
 mod no_stuck_error;
 mod outline;
@@ -50,6 +51,7 @@ const BUILT_IN: &[(&str, Applies)] = &[
     (same_end::NAME, Applies::InSearch),
     (no_extra_harm::NAME, Applies::InSearch),
     (probe::RESTART, Applies::InSearch),
+    (no_leftovers::NAME, Applies::InSearch),
     (probe::NO_HISTORY, Applies::OnRequest),
     (probe::REPAIR, Applies::OnRequest),
     (probe::DRAINABLE, Applies::OnRequest),
@@ -63,7 +65,10 @@ pub fn compares(check: &str) -> bool {
 /// Whether a built-in check applies to a scenario.
 pub fn is_on(setup: &Setup, check: &str) -> bool {
     let asked_for = setup.scenario.checks.iter().any(|(name, _)| name == check);
-    (asked_for || !BUILT_IN.contains(&(check, Applies::OnRequest))) && !setup.waives(check)
+    let is_moot = check == no_leftovers::NAME && setup.scenario.stand_ins.is_empty();
+    (asked_for || !BUILT_IN.contains(&(check, Applies::OnRequest)))
+        && !setup.waives(check)
+        && !is_moot
 }
 
 /// The names of the checks that judge every run.

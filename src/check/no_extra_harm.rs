@@ -58,6 +58,11 @@ impl NoExtraHarm {
                 self.unacknowledged += u32::from(lost && served.verb == Verb::Create);
                 self.saw_the_past |= self.restarted_behind && served.accepts_stale();
             }
+            What::Call(called) if called.code != 0 => {
+                let made = entry.changes.iter().filter(|change| change.old.is_none()).count();
+                self.unacknowledged +=
+                    u32::from(std::mem::take(&mut self.reply_will_be_lost)) * made as u32;
+            }
             _ => {}
         }
         for change in entry.changes.iter().filter(|change| is_compared(change.object())) {

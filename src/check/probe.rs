@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::baseline::{Baseline, Sample};
 use super::outline::{Family, Field, Outline, PRESENCE, compared};
 use super::same_end::unlike;
-use super::{deletion_ends, is_on};
+use super::{deletion_ends, is_on, no_leftovers};
 use crate::api::{Key, KindId, Object, PatchType, Propagation, Request, Verb};
 use crate::driver::Millis;
 use crate::engine::{Failure, Halt, Run, SCENARIO, Setup, View};
@@ -68,12 +68,18 @@ impl Probe {
         matches!(self, Probe::Delete(_) | Probe::DeleteNamespace)
     }
 
+    /// Whether it gives the controllers every chance to remove what they made.
+    pub fn cleans_up(self) -> bool {
+        matches!(self, Probe::Delete(Propagation::Background | Propagation::Foreground))
+    }
+
     /// Plays the scenario, and then the probe.
     pub fn play(self, run: &mut Run<'_>, baseline: Option<&Baseline>) -> Result<(), Halt> {
         if self == Probe::LateStart {
             run.begin_probe(&self.to_string(), false)?;
             run.play_unattended()?;
-            if let Some(baseline) = baseline {
+            // With its webhooks down, the cluster has not been given the same objects.
+            if let Some(baseline) = baseline.filter(|_| !run.server().has_webhooks()) {
                 no_history(baseline, &mut run.view());
             }
             return Ok(());
@@ -234,7 +240,9 @@ fn roots(view: &View<'_>) -> Vec<Key> {
                 | KindId::CUSTOM_RESOURCE_DEFINITION
                 | KindId::STORAGE_CLASS
                 | KindId::PRIORITY_CLASS
-        )
+                | KindId::MUTATING_WEBHOOK_CONFIGURATION
+                | KindId::VALIDATING_WEBHOOK_CONFIGURATION
+        ) || view.server.kind(kind).is_outside()
     };
     let made = view.origins.iter().filter(|(key, writer)| {
         *writer == SCENARIO && !of_cluster(key.kind) && view.server.get(key).is_some()
@@ -252,7 +260,12 @@ fn delete_in_turn(run: &mut Run<'_>, policy: Propagation) -> Result<(), Halt> {
     for key in roots {
         delete(run, &[key], policy)?;
     }
-    run.wind_down()
+    run.wind_down()?;
+    let mut view = run.view();
+    if Probe::Delete(policy).cleans_up() && view.is_sound() && self::roots(&view).is_empty() {
+        no_leftovers::judge(&mut view);
+    }
+    Ok(())
 }
 
 fn delete_namespaces(run: &mut Run<'_>) -> Result<(), Halt> {

@@ -7,7 +7,7 @@ use super::keeps_running::KeepsRunning;
 use super::no_extra_harm::NoExtraHarm;
 use super::no_lost_update::NoLostUpdate;
 use super::no_stuck_error::NoStuckError;
-use super::{Probe, no_extra_harm, probe, same_end};
+use super::{Probe, no_extra_harm, no_leftovers, probe, same_end};
 use crate::engine::{Entry, Observer, View, What};
 use crate::json::Text;
 use crate::scenario::InputError;
@@ -57,7 +57,8 @@ impl<'a> Checks<'a> {
     pub fn reached(&self, probe: Option<Probe>) -> Vec<Text> {
         let compared = [same_end::NAME, no_extra_harm::NAME].into_iter().filter(|_| self.compared);
         let probed = probe.filter(|_| self.probing).map(Probe::check);
-        compared.chain(probed).map(Text::new_static).collect()
+        let cleaned = probe.filter(|it| self.probing && it.cleans_up()).map(|_| no_leftovers::NAME);
+        compared.chain(probed).chain(cleaned).map(Text::new_static).collect()
     }
 
     /// None for a run that has failed already: it ends differently too, which would say nothing new.

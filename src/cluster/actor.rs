@@ -6,7 +6,7 @@ use super::Behaviours;
 use super::events::Allowances;
 use super::index::Index;
 use super::queue::Queue;
-use crate::api::{Change, Key, KindId, LabelSelector, Object, Server};
+use crate::api::{Answer, Change, Error, Key, KindId, LabelSelector, Object, Request, Server};
 use crate::json::{Json, Text};
 
 pub trait Actor: Send {
@@ -21,6 +21,8 @@ pub trait Actor: Send {
     fn act(&mut self, key: &Key, turn: &mut Turn<'_>);
 }
 
+pub type Sender<'a> = dyn FnMut(&mut Server, &Request) -> Result<Answer, Error> + 'a;
+
 /// What an actor has at hand during one move.
 pub struct Turn<'a> {
     pub name: &'static str,
@@ -31,6 +33,8 @@ pub struct Turn<'a> {
     pub allowances: &'a mut Allowances,
     /// Chooses among `n` outcomes that Kubernetes allows. The calm run takes 0.
     pub pick: &'a mut dyn FnMut(usize) -> usize,
+    /// Takes each write to the server, by way of any webhooks.
+    pub send: &'a mut Sender<'a>,
     /// Set once a write was refused. The move is then made again, after a backoff.
     pub retry: bool,
 }

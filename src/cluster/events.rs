@@ -72,6 +72,6 @@ impl Turn<'_> {
             };
             creation(self.server, self.name, KindId::EVENT, event)
         };
-        self.server.call(&request).ok();
+        (self.send)(self.server, &request).ok();
     }
 }

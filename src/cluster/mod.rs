@@ -25,7 +25,7 @@ mod writes;
 use jiff::Timestamp;
 
 use crate::api::{Change, KindId, Server};
-use actor::{Actor, Turn};
+use actor::{Actor, Sender, Turn};
 pub use behaviour::{Behaviour, Behaviours, PodMatch};
 use events::Allowances;
 pub use furnish::furnish;
@@ -34,6 +34,7 @@ pub use kubelet::node::node_manifest;
 pub use queue::Move;
 use queue::{Agenda, Queue};
 
+#[derive(Default)]
 pub struct Cluster {
     actors: Vec<Box<dyn Actor>>,
     agenda: Agenda,
@@ -110,6 +111,17 @@ impl Cluster {
 
     /// Makes a move. Where Kubernetes leaves a choice among `n`, `pick(n)` makes it; 0 is the usual one.
     pub fn make(&mut self, next: &Move, server: &mut Server, pick: &mut dyn FnMut(usize) -> usize) {
+        self.make_through(next, server, pick, &mut Server::call);
+    }
+
+    /// As `make`, with each write sent through `send`.
+    pub fn make_through(
+        &mut self,
+        next: &Move,
+        server: &mut Server,
+        pick: &mut dyn FnMut(usize) -> usize,
+        send: &mut Sender<'_>,
+    ) {
         self.agenda.begin(next);
         let actor = &mut self.actors[next.actor];
         let mut turn = Turn {
@@ -120,6 +132,7 @@ impl Cluster {
             behaviours: &self.behaviours,
             allowances: &mut self.allowances,
             pick,
+            send,
             retry: false,
         };
         actor.act(&next.key, &mut turn);

@@ -22,7 +22,7 @@ impl Turn<'_> {
     }
 
     pub fn call(&mut self, request: &Request) -> Result<Answer, Error> {
-        let answer = self.server.call(request);
+        let answer = (self.send)(self.server, request);
         self.retry |=
             answer.as_ref().is_err_and(|error| error.code != 404 || request.verb == Verb::Create);
         answer

@@ -34,7 +34,7 @@ pub trait Launcher: Send + Sync {
 }
 
 /// What one life of a controller starts with.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Boot {
     pub name: Text,
     pub variant: Text,

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, VecDeque};
 
 use super::requests::{Call, Reply};
 use super::watches::StreamId;
+use crate::api;
 use crate::choice::Site;
 use crate::cluster::Move;
-use crate::driver::Millis;
+use crate::driver::{Millis, ReviewId};
 use crate::json::Text;
 
 pub enum Item {
@@ -17,6 +18,8 @@ pub enum Item {
     /// All events of a watch at once.
     Flush(Life, StreamId),
     TimeOut(Life, StreamId),
+    /// What came of calling a webhook.
+    Verdict(ReviewId, Box<api::Reply>),
     Move(Move),
     /// A controller that has been down since this life comes back.
     Revive(Life),
@@ -43,7 +46,7 @@ impl Item {
         match self {
             Item::Serve(life, _) | Item::Reply(life, _) | Item::Revive(life) => Some(*life),
             Item::Event(life, _) | Item::Flush(life, _) | Item::TimeOut(life, _) => Some(*life),
-            Item::Move(_) | Item::Tick(_) | Item::RecoverNode(_) => None,
+            Item::Verdict(..) | Item::Move(_) | Item::Tick(_) | Item::RecoverNode(_) => None,
         }
     }
 

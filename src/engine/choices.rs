@@ -9,7 +9,7 @@ use crate::api::Key;
 use crate::choice::{Chooser, Departure, Fault, Point, Site, Stage, Twist};
 use crate::driver::Millis;
 use crate::json::Text;
-use crate::scenario::{Injection, Settling};
+use crate::scenario::{Aim, Injection, Settling};
 
 pub struct Choices<'a> {
     chooser: &'a mut dyn Chooser,
@@ -83,13 +83,18 @@ impl Run<'_> {
     /// The first scripted fault that waits for this actor's action on this key.
     pub(super) fn injection_for(
         &self,
-        actor: &str,
+        site: &Site,
         (action, key): (&str, Option<&Key>),
         fits: impl Fn(Twist) -> bool,
     ) -> Option<usize> {
         self.choices.injections.iter().position(|(injection, _)| {
-            (injection.controller == actor && injection.action == action && fits(injection.twist))
-                && key.is_some_and(|key| injection.target.covers(&self.server, key))
+            (injection.controller == site.actor
+                && injection.action == action
+                && fits(injection.twist))
+                && match &injection.aim {
+                    Aim::Objects(target) => key.is_some_and(|key| target.covers(&self.server, key)),
+                    Aim::Calls(pattern) => pattern.matches(&site.object),
+                }
         })
     }
 
@@ -101,9 +106,8 @@ impl Run<'_> {
         step: (&str, Option<&Key>),
         applies: impl Fn(Twist) -> bool,
     ) -> Result<Option<Twist>, Halt> {
-        match self.injection_for(&site.actor, step, |twist| {
-            twist.fault(stage).is_some() && applies(twist)
-        }) {
+        match self.injection_for(site, step, |twist| twist.fault(stage).is_some() && applies(twist))
+        {
             Some(index) => {
                 let twist = self.choices.injections.remove(index).0.twist;
                 self.noted(site, Some(twist), Cause::Scenario)

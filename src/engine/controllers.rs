@@ -86,6 +86,7 @@ impl Run<'_> {
             ..Controller::new(&controller.variant)
         };
         self.streams.close_all(index);
+        self.break_reviews(index);
         if was_running { self.note(self.name_of(index), What::Stopped) } else { Ok(()) }
     }
 
@@ -165,17 +166,22 @@ impl Run<'_> {
         if self.is_real_time() { self.keep_pace_with(index) } else { Ok(()) }
     }
 
-    fn hear(&mut self, life: Life, output: Output) -> Result<(), Halt> {
+    pub(super) fn hear(&mut self, life: Life, output: Output) -> Result<(), Halt> {
         let name = self.name_of(life.controller);
         match output {
             Output::Request { id, request, reconcile } => {
                 (request.method(), request.uri().path(), request.body()).hash(&mut self.digest);
                 self.note_progress_of_start(life.controller, &request);
-                self.agenda
-                    .push(Item::Serve(life, Box::new(Call { id, request: *request, reconcile })));
+                self.agenda.push(Item::Serve(life, Box::new(Call::new(id, *request, reconcile))));
             }
-            Output::Call { .. } | Output::Listening | Output::Reviewed(..) | Output::StoodIn(_) => {
+            Output::Call { id, request, reconcile } => {
+                (request.method(), request.uri().path(), request.body()).hash(&mut self.digest);
+                let call = Call { is_elsewhere: true, ..Call::new(id, *request, reconcile) };
+                self.agenda.push(Item::Serve(life, Box::new(call)));
             }
+            Output::Listening => self.webhooks.listen(life),
+            Output::Reviewed(id, response) => self.hear_review(id, *response),
+            Output::StoodIn(answer) => self.stand_ins.answer = Some(*answer),
             Output::Closed(id) => self.streams.close(life, id),
             Output::ReconcileBegan { reconcile, object, reason } => {
                 self.note(name, What::ReconcileBegan { reconcile, object, reason })?;

@@ -22,6 +22,7 @@ pub struct Entry {
 #[derive(Clone, Debug)]
 pub enum What {
     Request(Box<Served>),
+    Call(Box<Called>),
     /// The reply to the request of an earlier step reaches the controller.
     Reply {
         request: u32,
@@ -70,6 +71,18 @@ pub enum What {
 pub enum Cause {
     Search,
     Scenario,
+}
+
+/// A call to a webhook, to a stand-in or into a pod, and its answer.
+#[derive(Clone, Debug, Default)]
+pub struct Called {
+    pub text: String,
+    pub object: Text,
+    /// The HTTP status that a controller got, or 0.
+    pub code: u16,
+    /// Whether it failed, or may have done something.
+    pub is_notable: bool,
+    pub reconcile: u32,
 }
 
 /// A controller's request, and its answer.

@@ -21,7 +21,7 @@ impl Run<'_> {
     }
 
     pub(super) fn lose(&mut self, object: &Object) -> Result<(), Halt> {
-        match self.server.call(&Request::new(FAULT, Verb::Delete, object.key().clone())) {
+        match self.call(&Request::new(FAULT, Verb::Delete, object.key().clone()))? {
             Ok(_) => self.record(FAULT.into(), What::Write, None),
             Err(_) => Ok(()),
         }

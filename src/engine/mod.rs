@@ -3,7 +3,9 @@
 //! A step serves one request, delivers one reply or watch event, makes one move of the cluster or
 //! takes one action of the scenario. Each costs a millisecond, since a frozen clock hides loops.
 
+mod admitting;
 mod agenda;
+mod channels;
 mod choices;
 mod controllers;
 mod entry;
@@ -12,6 +14,8 @@ mod losses;
 mod moves;
 mod names;
 mod observer;
+mod outside;
+mod pod_access;
 mod probing;
 mod real_time;
 mod requests;
@@ -19,12 +23,14 @@ mod run;
 mod rut;
 mod script;
 mod setup;
+mod stand_ins;
 mod stillness;
 mod user;
 mod waiting;
 mod watches;
+mod webhooks;
 
-pub use entry::{Cause, Entry, Served, What};
+pub use entry::{Called, Cause, Entry, Served, What};
 pub use fields::{brief, changed_fields};
 pub use names::Names;
 pub use observer::{Failure, Observer, View};

@@ -1,6 +1,7 @@
 //! The moves of the cluster's own parts.
 
 use super::agenda::Item;
+use super::choices::Choices;
 use super::{Cause, Halt, Run, What};
 use crate::choice::{Departure, Site, Stage, Twist};
 use crate::cluster::Move;
@@ -25,31 +26,33 @@ impl Run<'_> {
 
     fn make_move(&mut self, next: &Move, site: Site) -> Result<(), Halt> {
         let (open, mover, mut picks) = (self.is_open(), site.actor.clone(), Vec::new());
-        let mut scripted = self.injection_for(&mover, (MOVE, Some(&next.key)), |twist| {
-            matches!(twist, Twist::Pick(_))
-        });
+        let mut scripted = self
+            .injection_for(&site, (MOVE, Some(&next.key)), |twist| matches!(twist, Twist::Pick(_)));
         let mut point = (site, Stage::Move);
-        self.cluster.make(next, &mut self.server, &mut |count| {
+        let mut pick = |choices: &mut Choices<'_>, count| {
             if count < 2 {
                 return 0;
             }
             point = (
-                self.choices.site(&mover, "chooses for", point.0.object.clone()),
+                choices.site(&mover, "chooses for", point.0.object.clone()),
                 Stage::Pick(count as u32),
             );
             let (twist, cause) = match scripted.take() {
-                Some(index) => {
-                    (Some(self.choices.injections.remove(index).0.twist), Cause::Scenario)
-                }
+                Some(index) => (Some(choices.injections.remove(index).0.twist), Cause::Scenario),
                 None => (
-                    open.then(|| self.choices.ask(&point.0, point.1, |_| true)).flatten(),
+                    open.then(|| choices.ask(&point.0, point.1, |_| true)).flatten(),
                     Cause::Search,
                 ),
             };
             let Some(twist @ Twist::Pick(index)) = twist else { return 0 };
             picks.push((Departure { at: point.0.clone(), twist }, cause));
             (index as usize).min(count - 1)
-        });
+        };
+        if self.server.has_webhooks() {
+            self.move_past_webhooks(next, &mut pick)?;
+        } else {
+            self.cluster.make(next, &mut self.server, &mut |count| pick(&mut self.choices, count));
+        }
         picks
             .into_iter()
             .try_for_each(|(departure, cause)| self.note_departure(departure, cause))?;

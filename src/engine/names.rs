@@ -92,6 +92,11 @@ impl Names {
         }
     }
 
+    /// Whether a part of it looks generated.
+    pub(super) fn is_drawn(&self, name: &str) -> bool {
+        name.split(is_separator).any(|part| self.is_generated(part))
+    }
+
     fn number(&self, part: &str) -> Option<u32> {
         (part.len() >= 5).then(|| self.numbers.get(part).copied()).flatten()
     }

@@ -62,7 +62,7 @@ impl Run<'_> {
     /// Sends requests as the user would. They may be refused.
     pub fn intervene(&mut self, requests: &[Request]) -> Result<(), Halt> {
         self.stillness.begin_phase(self.now);
-        requests.iter().for_each(|request| drop(self.server.call(request)));
+        requests.iter().try_for_each(|request| self.insist(request, None).map(drop))?;
         self.record(SCENARIO.into(), What::Write, None)
     }
 
@@ -79,7 +79,7 @@ impl Run<'_> {
             match &step.kind {
                 // One that is aimed at what a controller makes finds nothing there.
                 StepKind::Act(action) => {
-                    let _ = self.carry_out(action, SCENARIO);
+                    let _ = self.carry_out(action, SCENARIO)?;
                     self.record(SCENARIO.into(), What::Script(step.summary.clone()), None)?;
                     self.until_idle(u32::MAX)?;
                 }
@@ -87,7 +87,10 @@ impl Run<'_> {
                     let index = self.controller_named(controller, step)?;
                     self.controllers[index].variant = variant.clone();
                 }
-                StepKind::Behave(..) | StepKind::Every { .. } => self.perform(step)?,
+                StepKind::Behave(..)
+                | StepKind::Every { .. }
+                | StepKind::Script(_)
+                | StepKind::Alter(..) => self.perform(step)?,
                 StepKind::Stop(name) => _ = self.end_writer(name),
                 _ => {}
             }

@@ -5,8 +5,9 @@ use smol_str::format_smolstr;
 
 use super::agenda::{Item, Life};
 use super::watches::StreamId;
+use super::webhooks::Admission;
 use super::{FAULT, Halt, Run, Served, What};
-use crate::api::{Answer, Caller, Error, Exchange, Key, Route, Verb};
+use crate::api::{Answer, Caller, Error, Exchange, Key, KindId, Question, Route, Server, Verb};
 use crate::choice::{Site, Stage, Twist};
 use crate::driver::{CallId, Input};
 use crate::json::Text;
@@ -15,6 +16,16 @@ pub struct Call {
     pub id: CallId,
     pub request: http::Request<Bytes>,
     pub reconcile: u32,
+    /// Whether it is for another host than the API server.
+    pub is_elsewhere: bool,
+    /// Set once it has been attempted in a cluster with webhooks.
+    pub admission: Option<Box<Admission>>,
+}
+
+impl Call {
+    pub fn new(id: CallId, request: http::Request<Bytes>, reconcile: u32) -> Call {
+        Call { id, request, reconcile, is_elsewhere: false, admission: None }
+    }
 }
 
 pub struct Reply {
@@ -32,12 +43,21 @@ impl Run<'_> {
         call: Box<Call>,
         asked: Option<Site>,
     ) -> Result<(), Halt> {
+        if call.is_elsewhere {
+            return self.call_stand_in(life, call, asked);
+        }
         let route = Route::of(&call.request);
         let verb = route.as_ref().map_or(Verb::Get, |route| route.verb);
         let key = route.as_ref().and_then(|route| self.key_of(route));
+        if let (Some(Route { subresource, .. }), Some(key)) = (&route, &key)
+            && key.kind == KindId::POD
+            && matches!(subresource.as_str(), "exec" | "log")
+        {
+            return self.access_pod((life, call, asked), key, subresource);
+        }
         let stage = if verb.writes() { Stage::Write } else { Stage::Read };
         let (site, twist) = match asked {
-            Some(site) => (site, None),
+            Some(site) => (site, call.admission.as_ref().and_then(|it| it.twist)),
             None => {
                 let site = self.site_of(life, &call, route.as_ref(), key.as_ref());
                 let exists = key.as_ref().is_some_and(|key| self.server.get(key).is_some());
@@ -47,43 +67,73 @@ impl Run<'_> {
                 (site, twist)
             }
         };
-        match (twist, &key) {
-            (Some(Twist::Delay(delay)), _) => {
-                self.postpone(delay, Item::Serve(life, call), site);
+        let Some(mut call) = self.waylay(life, call, &site, twist)? else { return Ok(()) };
+        if let (Some(Twist::Conflict), Some(key)) = (twist, &key) {
+            self.server.touch(key, FAULT);
+            self.record(FAULT.into(), What::Write, None)?;
+        }
+        if let Some(key) = key.as_ref().filter(|_| verb.writes() && self.server.has_webhooks()) {
+            let (hearing, twist) =
+                (self.hearing_for(&site.actor, key), twist.filter(|it| *it != Twist::Conflict));
+            call.admission.get_or_insert(Box::new(Admission { hearing, twist }));
+        }
+        let (served, response, stream) = match self.answer(life, &mut call, verb, key, twist) {
+            Ok(answered) => answered,
+            Err(question) => {
+                self.begin_review(*question, Some((life, call, site)));
                 return Ok(());
             }
-            (Some(Twist::CrashBefore), _) => return self.crash(life),
-            (Some(Twist::RestartBehind(revisions)), _) => {
-                return self.crash_behind(life, revisions);
-            }
-            (Some(Twist::Conflict), Some(key)) => {
-                self.server.touch(key, FAULT);
-                self.record(FAULT.into(), What::Write, None)?;
-            }
-            _ => {}
-        }
-        let (served, response, stream) = self.answer(life, &call, verb, key, twist);
+        };
         let point = self.is_open().then(|| (site.clone(), stage));
         self.record(site.actor.clone(), What::Request(Box::new(served)), point)?;
+        self.dispatch_reply(life, (call.id, response, stream), site, twist)
+    }
+
+    /// Hands the call back, unless the twist keeps it from being served now.
+    pub(super) fn waylay(
+        &mut self,
+        life: Life,
+        call: Box<Call>,
+        site: &Site,
+        twist: Option<Twist>,
+    ) -> Result<Option<Box<Call>>, Halt> {
+        match twist {
+            Some(Twist::Delay(delay)) => {
+                self.postpone(delay, Item::Serve(life, call), site.clone())
+            }
+            Some(Twist::CrashBefore) => self.crash(life)?,
+            Some(Twist::RestartBehind(revisions)) => self.crash_behind(life, revisions)?,
+            _ => return Ok(Some(call)),
+        }
+        Ok(None)
+    }
+
+    /// Sends the reply to the step that was just recorded on its way.
+    pub(super) fn dispatch_reply(
+        &mut self,
+        life: Life,
+        (id, response, stream): (CallId, http::Response<Bytes>, Option<StreamId>),
+        site: Site,
+        twist: Option<Twist>,
+    ) -> Result<(), Halt> {
         if twist == Some(Twist::CrashAfter) {
             return self.crash(life);
         }
         let response = (twist != Some(Twist::LoseReply)).then_some(response);
-        self.agenda.push(Item::Reply(
-            life,
-            Box::new(Reply { id: call.id, response, stream, request: (self.steps, site) }),
-        ));
+        let reply = Reply { id, response, stream, request: (self.steps, site) };
+        self.agenda.push(Item::Reply(life, Box::new(reply)));
         Ok(())
     }
 
+    /// The error is what a webhook must be asked first.
     fn answer(
         &mut self,
         life: Life,
-        call: &Call,
+        call: &mut Call,
         verb: Verb,
         key: Option<Key>,
         twist: Option<Twist>,
-    ) -> (Served, http::Response<Bytes>, Option<StreamId>) {
+    ) -> Result<(Served, http::Response<Bytes>, Option<StreamId>), Box<Question>> {
         let old = key.as_ref().and_then(|key| self.server.get(key)).cloned();
         let lagging =
             self.controllers[life.controller].lagging.filter(|(_, until)| self.now < *until);
@@ -94,7 +144,11 @@ impl Run<'_> {
                     name: self.name_of(life.controller),
                     lagging_at: lagging.map(|(revision, _)| revision),
                 };
-                self.server.serve(&call.request, &caller)
+                let serve = |server: &mut Server| server.serve(&call.request, &caller);
+                match &mut call.admission {
+                    Some(admission) => self.server.attempt(&mut admission.hearing, serve)?,
+                    None => serve(&mut self.server),
+                }
             }
         };
         let (subresource, body) =
@@ -129,7 +183,7 @@ impl Run<'_> {
         };
         let stream = watch
             .map(|watch| self.open_stream(life, call.id, watch, lagging.map(|(_, until)| until)));
-        (served, response, stream)
+        Ok((served, response, stream))
     }
 
     pub(super) fn reply(

@@ -5,21 +5,24 @@ use std::time::Duration;
 
 use rustc_hash::FxHasher;
 
+use super::admitting::Admitting;
 use super::agenda::{Agenda, Item, Waiting};
 use super::choices::Choices;
 use super::controllers::Controller;
 use super::observer::Origins;
 use super::real_time::RealClock;
+use super::stand_ins::StandIns;
 use super::stillness::Stillness;
 use super::user::Standing;
 use super::watches::Streams;
+use super::webhooks::Webhooks;
 use super::{Entry, Failure, Names, Observer, Setup, View, What, verdicts};
 use crate::api::{Change, KindId, Revision, Server};
 use crate::choice::{Chooser, Departure, Fault, Site, Stage};
 use crate::cluster::{Cluster, PodMatch};
 use crate::driver::{Millis, timestamp};
 use crate::json::Text;
-use crate::scenario::{InputError, Remembered, Scope};
+use crate::scenario::{InputError, Remembered, Scope, Scripted};
 
 /// How many changes the server keeps, at least, for watches and pages that resume.
 const HISTORY: Revision = 10_000;
@@ -34,6 +37,11 @@ pub struct Run<'a> {
     pub(super) controllers: Vec<Controller>,
     pub(super) streams: Streams,
     pub(super) standing: Vec<Standing>,
+    pub(super) webhooks: Webhooks,
+    pub(super) admitting: Admitting,
+    pub(super) stand_ins: StandIns,
+    /// What pods answer, the latest last.
+    pub(super) scripted: Vec<Scripted>,
     pub(super) agenda: Agenda,
     pub(super) choices: Choices<'a>,
     pub(super) stillness: Stillness<'a>,
@@ -116,6 +124,10 @@ impl<'a> Run<'a> {
                 .collect(),
             streams: Streams::default(),
             standing: Vec::new(),
+            webhooks: Webhooks::default(),
+            admitting: Admitting::default(),
+            stand_ins: StandIns::default(),
+            scripted: Vec::new(),
             agenda: Agenda::default(),
             choices: Choices::new(chooser, &setup.scenario.settling),
             stillness: Stillness::new(setup),
@@ -178,7 +190,7 @@ impl<'a> Run<'a> {
         let Choices { departures, faults, injections, .. } = self.choices;
         let unstruck = injections.iter().map(|(_, step)| format!("no step matched `{step}`"));
         let in_vain = unstruck.chain(self.standing.iter().filter_map(Standing::in_vain)).collect();
-        Ending {
+        let mut ending = Ending {
             lacking: self.ending.lacking.or_else(|| self.server.lacked().map(ToString::to_string)),
             departures,
             faults,
@@ -186,7 +198,9 @@ impl<'a> Run<'a> {
             steps: self.steps,
             digest: self.digest.finish(),
             ..self.ending
-        }
+        };
+        self.webhooks.report(&mut ending);
+        ending
     }
 
     /// Takes the next step, letting time pass for it up to `limit`. False if there was none by then.
@@ -237,6 +251,10 @@ impl<'a> Run<'a> {
     }
 
     fn take(&mut self, waiting: Waiting) -> Result<(), Halt> {
+        if self.admitting.parks(&waiting.item) {
+            self.admitting.parked.push(waiting);
+            return Ok(());
+        }
         if let Some(life) = waiting.item.life() {
             let controller = &mut self.controllers[life.controller];
             if controller.lives != life.number {
@@ -253,6 +271,7 @@ impl<'a> Run<'a> {
             Item::Event(life, stream) => self.offer_event(life, stream, waiting.asked),
             Item::Flush(life, stream) => self.flush(life, stream),
             Item::TimeOut(life, stream) => self.time_out(life, stream),
+            Item::Verdict(id, reply) => self.end_review(id, reply, waiting.asked),
             Item::Move(next) => self.offer_move(next, waiting.asked),
             Item::Revive(life) => self.start(life.controller),
             Item::Tick(writer) => self.tick(writer),

@@ -82,6 +82,7 @@ impl Run<'_> {
                 self.remembered.insert(named.name.clone(), value);
                 return Ok(());
             }
+            StepKind::Alter(name, patch) => self.alter(name, patch)?,
             _ => {}
         }
         self.stillness.begin_phase(self.now);
@@ -118,6 +119,8 @@ impl Run<'_> {
             StepKind::Inject(injection) => {
                 self.choices.injections.push((injection.clone(), step.summary.clone()))
             }
+            StepKind::Script(scripted) => self.scripted.push(scripted.clone()),
+            StepKind::Alter(..) => {}
             _ => unreachable!("the other steps are taken above"),
         }
         Ok(())

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use super::SCENARIO;
 use crate::api::Server;
 use crate::cluster;
+use crate::driver::rust::StandIn;
 use crate::driver::{Boot, Launcher, timestamp};
 use crate::json::Text;
-use crate::scenario::{Action, ControllerSpec, InputError, Place, Scenario};
+use crate::scenario::{Action, ControllerSpec, InputError, Place, Scenario, StandInSpec};
 
 #[derive(Clone)]
 pub struct Setup {
@@ -15,6 +16,8 @@ pub struct Setup {
     /// Empty if the scenario has none.
     pub variant: Text,
     pub controllers: Vec<Attached>,
+    /// The stand-ins that are written in Rust, by name.
+    pub stand_ins: Vec<(Text, StandIn)>,
     /// Each run starts from a clone.
     pub server: Server,
 }
@@ -42,9 +45,12 @@ impl Setup {
                 server.call(&request).map_err(|refusal| place.error(refusal))?;
             }
         }
-        let server = scenario.install_definitions(&server)?;
+        let mut server = scenario.install_definitions(&server)?;
+        for StandInSpec { name, collections, .. } in &scenario.stand_ins {
+            collections.iter().for_each(|collection| _ = server.outside_kind(name, collection));
+        }
         scenario.check(&server)?;
-        Ok(Setup { scenario, variant: Text::default(), controllers, server })
+        Ok(Setup { scenario, variant: Text::default(), controllers, stand_ins: Vec::new(), server })
     }
 
     pub fn waives(&self, check: &str) -> bool {

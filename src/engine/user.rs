@@ -13,7 +13,7 @@ const EVICTION_RETRY: Millis = 5_000;
 
 /// A writer that repeats its actions until it is stopped.
 pub struct Standing {
-    name: Text,
+    pub name: Text,
     period: Millis,
     /// Empty once it is stopped.
     actions: Vec<Action>,
@@ -46,11 +46,11 @@ impl Run<'_> {
             _ if loose => self.until_idle(u32::MAX)?,
             _ => {}
         }
-        let mut done = self.carry_out(action, SCENARIO);
+        let mut done = self.carry_out(action, SCENARIO)?;
         if done.is_err() {
             // What it acts on may be a controller's to make, so a user would wait and try again.
             self.settle()?;
-            done = self.carry_out(action, SCENARIO);
+            done = self.carry_out(action, SCENARIO)?;
         }
         self.stillness.begin_phase(self.now);
         let point = (loose && self.is_open()).then_some((site, Stage::Script));
@@ -64,13 +64,19 @@ impl Run<'_> {
     }
 
     /// Sends the action's requests up to the first refusal. Returns what they were for.
-    pub(super) fn carry_out(&mut self, action: &Action, writer: &str) -> Result<Vec<Key>, String> {
-        let requests = action.requests(&self.server, writer)?;
-        requests
-            .iter()
-            .try_for_each(|request| self.server.call(request).map(drop))
-            .map_err(|refusal| refusal.message)?;
-        Ok(requests.into_iter().map(|request| request.key).collect())
+    pub(super) fn carry_out(
+        &mut self,
+        action: &Action,
+        writer: &str,
+    ) -> Result<Result<Vec<Key>, String>, Halt> {
+        let requests = match action.requests(&self.server, writer) {
+            Ok(requests) => requests,
+            Err(cause) => return Ok(Err(cause)),
+        };
+        Ok(match self.first_refusal(&requests, None)? {
+            Some(refusal) => Err(refusal.message),
+            None => Ok(requests.into_iter().map(|request| request.key).collect()),
+        })
     }
 
     /// In the calm run a step that cannot be taken is the scenario's mistake. In any other, the
@@ -90,14 +96,14 @@ impl Run<'_> {
     fn recreate(&mut self, step: &Step, action: &Action, keys: &[Key]) -> Result<(), Halt> {
         self.until_idle(u32::MAX)?;
         for key in keys {
-            let _ = self.server.call(&Request::new(FAULT, Verb::Delete, key.clone()));
+            let _ = self.insist(&Request::new(FAULT, Verb::Delete, key.clone()), None)?;
         }
         self.record(FAULT.into(), What::Write, None)?;
         let gone = self.until(self.horizon(), |scope| {
             Ok(keys.iter().all(|key| scope.server.get(key).is_none()))
         })?;
         let done = if gone {
-            self.carry_out(action, SCENARIO)
+            self.carry_out(action, SCENARIO)?
         } else {
             Err("it was deleted, and never went away".into())
         };
@@ -115,7 +121,7 @@ impl Run<'_> {
     ) -> Result<(), Halt> {
         let requests =
             action.requests(&self.server, SCENARIO).map_err(|cause| self.cannot(step, &cause))?;
-        let refusal = requests.iter().find_map(|request| self.server.call(request).err());
+        let refusal = self.first_refusal(&requests, Some(wanted))?;
         self.record(SCENARIO.into(), What::Script(step.summary.clone()), None)?;
         let message = match refusal {
             Some(refusal) if refusal.message.contains(wanted) => {
@@ -155,24 +161,24 @@ impl Run<'_> {
     }
 
     pub(super) fn tick(&mut self, index: usize) -> Result<(), Halt> {
-        let Standing { name, period, actions, place, .. } = &self.standing[index];
+        let Standing { name, period, actions, .. } = &self.standing[index];
+        let (name, period, actions) = (name.clone(), *period, actions.clone());
         if actions.is_empty() {
             return Ok(());
         }
         self.agenda.push_at(self.now + period, Item::Tick(index), None);
-        let before = self.server.revision();
         for action in actions {
             // What it writes to may come and go, but a malformed write is the scenario's mistake.
-            for request in action.requests(&self.server, name).unwrap_or_default() {
-                if let Err(refusal) = self.server.call(&request)
+            for request in action.requests(&self.server, &name).unwrap_or_default() {
+                if let Err(refusal) = self.call(&request)?
                     && matches!(refusal.code, 400 | 422)
+                    && !refusal.is_of_webhook()
                 {
-                    return Err(place.error(refusal).into());
+                    return Err(self.standing[index].place.error(refusal).into());
                 }
             }
         }
-        if self.server.revision() > before {
-            let name = name.clone();
+        if self.server.revision() > self.seen {
             self.standing[index].wrote = true;
             self.record(name, What::Write, None)
         } else {
@@ -187,7 +193,7 @@ impl Run<'_> {
             Verb::Patch(PatchType::Merge),
             Key::new(KindId::NODE, "", node.clone()),
         );
-        let _ = self.server.call(&cordon.body(map! {"spec" => map! {"unschedulable" => true}}));
+        let _ = self.insist(&cordon.body(map! {"spec" => map! {"unschedulable" => true}}), None)?;
         let movable = |pod: &&Object| {
             pod["spec"]["nodeName"] == node.as_str()
                 && pod.controller().is_none_or(|owner| owner["kind"] != "DaemonSet")
@@ -201,7 +207,7 @@ impl Run<'_> {
                 let eviction =
                     Request::new(SCENARIO, Verb::Create, pod.key().clone()).subresource("eviction");
                 let body = map! {"apiVersion" => "policy/v1", "kind" => "Eviction", "metadata" => map! {"name" => pod.name()}};
-                match self.server.call(&eviction.body(body)) {
+                match self.call(&eviction.body(body))? {
                     Err(refused) if refused.code != 404 => {
                         refusal = Some(refused.message);
                         pods.push(pod);

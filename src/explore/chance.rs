@@ -90,6 +90,12 @@ impl Cue {
                 }
                 _ => Cue::Other,
             },
+            What::Call(_) => match entry.changes.first() {
+                Some(change) if change.old.is_none() => Cue::Creates,
+                Some(change) if change.new.is_none() => Cue::Deletes,
+                Some(_) => Cue::Updates,
+                None => Cue::Other,
+            },
             _ => Cue::Other,
         }
     }

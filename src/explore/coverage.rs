@@ -1,6 +1,6 @@
 //! What the controllers were seen to do, as a guide to which runs are worth varying.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hash};
 
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
@@ -23,20 +23,24 @@ impl Coverage {
                     entry.changes.is_empty(),
                     served.unseen.first().map(|(_, object)| object.key().kind),
                 );
-                let request = FxBuildHasher.hash_one((
-                    &entry.actor,
-                    served.verb,
-                    kind,
-                    &served.subresource,
-                    effect,
-                ));
-                let before =
-                    self.last.insert(served.reconcile, request).filter(|_| served.reconcile != 0);
-                self.features.insert(FxBuildHasher.hash_one((before, request)));
+                self.add(
+                    served.reconcile,
+                    (&entry.actor, served.verb, kind, &served.subresource, effect),
+                );
+            }
+            What::Call(called) => {
+                let kind = entry.changes.first().map(|change| change.key().kind);
+                self.add(called.reconcile, (&entry.actor, called.code, called.is_notable, kind));
             }
             What::ReconcileEnded { reconcile } => self.features.extend(self.last.remove(reconcile)),
             _ => {}
         }
+    }
+
+    fn add(&mut self, reconcile: u32, request: impl Hash) {
+        let request = FxBuildHasher.hash_one(request);
+        let before = self.last.insert(reconcile, request).filter(|_| reconcile != 0);
+        self.features.insert(FxBuildHasher.hash_one((before, request)));
     }
 
     pub fn into_features(self) -> Vec<u64> {

@@ -48,6 +48,8 @@ pub enum Role {
     Life,
     Read,
     Write,
+    /// A call to a webhook, to a stand-in or into a pod that failed, or may have done something.
+    Call,
     /// A request that was refused with this code.
     Refusal(u16),
     Reply,
@@ -114,6 +116,10 @@ fn tell(entry: &Entry, view: &View<'_>) -> (Role, String, Text, u32) {
     let plain = |role, text: &str| (role, text.to_owned(), Text::default(), 0);
     match &entry.what {
         What::Request(served) => tell_request(served, view),
+        What::Call(called) => {
+            let role = if called.is_notable { Role::Call } else { Role::Read };
+            (role, called.text.clone(), called.object.clone(), called.reconcile)
+        }
         What::Reply { request, lost: false } => {
             plain(Role::Reply, &format!("gets the reply to step {request}"))
         }

@@ -84,9 +84,9 @@ impl<'a> Stretch<'a> {
                 (Deed::Reported(true, reason, _), _) => {
                     note(format!("warns {reason} of"), effect.parent.as_deref().unwrap_or_default())
                 }
-                (Deed::Created, Role::Write) => note("creates".into(), &effect.object),
-                (Deed::Deleted, Role::Write) => note("deletes".into(), &effect.object),
-                (Deed::Changed(fields), Role::Write)
+                (Deed::Created, Role::Write | Role::Call) => note("creates".into(), &effect.object),
+                (Deed::Deleted, Role::Write | Role::Call) => note("deletes".into(), &effect.object),
+                (Deed::Changed(fields), Role::Write | Role::Call)
                     if fields
                         .iter()
                         .any(|(path, ..)| path.starts_with("spec") || path.starts_with("data")) =>

@@ -106,6 +106,10 @@ fn tell(line: &Line, concerns: &dyn Fn(&str) -> bool) -> Option<String> {
             Some(format!("{}: {}", line.text, changes(fields)))
         }
         (Role::Script, _) => Some(line.text.clone()),
+        (Role::Call, Some(Effect { object, deed: Deed::Created, .. })) => {
+            Some(format!("{}, which creates {object}", line.text))
+        }
+        (Role::Call, _) => Some(line.text.clone()),
         (Role::Life, _) if line.step > 0 => Some(line.text.clone()),
         (Role::Departure, _) => {
             Some(line.text.strip_prefix(line.actor.as_str())?.trim_start().to_owned())

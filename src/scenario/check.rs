@@ -2,7 +2,7 @@
 
 use super::action::kind_of;
 use super::{
-    Action, FieldPath, InputError, Place, Scenario, Step, StepKind, Target, export, manifest,
+    Action, Aim, FieldPath, InputError, Place, Scenario, Step, StepKind, Target, export, manifest,
 };
 use crate::api::{KindId, Server};
 use crate::expr::suggest;
@@ -56,6 +56,7 @@ struct Checker {
     controllers: Vec<Text>,
     /// The standing writers that have been started so far.
     writers: Vec<Text>,
+    stand_ins: Vec<Text>,
     nodes: Vec<Text>,
 }
 
@@ -65,6 +66,7 @@ impl Checker {
             server: server.clone(),
             controllers: scenario.controllers.iter().map(|it| it.name.clone()).collect(),
             writers: Vec::new(),
+            stand_ins: scenario.stand_ins.iter().map(|it| it.name.clone()).collect(),
             nodes: server.list(KindId::NODE, "").map(|node| node.name().clone()).collect(),
         }
     }
@@ -149,8 +151,15 @@ impl Checker {
                     "move" => one_of("part of the cluster", &injection.controller, &parts()),
                     _ => one_of("controller", &injection.controller, &self.controllers),
                 }
-                .and_then(|()| injection.target.check(&self.server).map(drop))
+                .and_then(|()| match &injection.aim {
+                    Aim::Objects(target) => target.check(&self.server).map(drop),
+                    Aim::Calls(pattern) => {
+                        let name = pattern.0.split(['/', '*']).next().unwrap_or_default();
+                        one_of("stand-in", &name.into(), &self.stand_ins)
+                    }
+                })
             }
+            StepKind::Alter(name, _) => one_of("stand-in", name, &self.stand_ins),
             StepKind::Drain(name) | StepKind::LoseNode(name) | StepKind::RecoverNode(name) => {
                 one_of("node", name, &self.nodes)
             }
@@ -158,6 +167,7 @@ impl Checker {
             StepKind::Refused { .. }
             | StepKind::Wait(_)
             | StepKind::Settle
+            | StepKind::Script(_)
             | StepKind::Behave(..) => Ok(()),
         };
         outcome.map_err(|cause| step.place.error(cause))

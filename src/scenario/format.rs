@@ -36,6 +36,7 @@ pub struct Scenario<'a> {
     pub controllers: Vec<Raw<'a>>,
     pub nodes: Option<Raw<'a>>,
     pub images: Entries<'a>,
+    pub stand_ins: Entries<'a>,
     pub setup: Vec<Raw<'a>>,
     pub steps: Option<Vec<Raw<'a>>>,
     pub always: Entries<'a>,
@@ -95,6 +96,21 @@ pub struct Launch<'a> {
     pub variant: Option<Raw<'a>>,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, bound(deserialize = "'de: 'a"))]
+pub struct StandIn<'a> {
+    pub hosts: Vec<Raw<'a>>,
+    pub collections: Vec<Raw<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, bound(deserialize = "'de: 'a"))]
+pub struct Printed<'a> {
+    pub stdout: Option<Raw<'a>>,
+    pub stderr: Option<Raw<'a>>,
+    pub exit: Option<Raw<'a>>,
+}
+
 #[derive(Deserialize)]
 #[serde(bound(deserialize = "'de: 'a"))]
 pub enum Outcome<'a> {
@@ -147,6 +163,9 @@ pub enum Step<'a> {
     Upgrade(Raw<'a>, Raw<'a>),
     Inject(Raw<'a>, Raw<'a>, Raw<'a>, Twist),
     Behave(Containers<'a>, Raw<'a>),
+    OnExec(Raw<'a>, Raw<'a>, #[serde(default)] Printed<'a>),
+    OnLogs(Raw<'a>, Raw<'a>),
+    Alter(Raw<'a>, Raw<'a>),
     Cordon(Raw<'a>),
     Uncordon(Raw<'a>),
     Drain(Raw<'a>),

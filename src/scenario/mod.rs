@@ -9,6 +9,7 @@ mod field;
 mod format;
 mod manifest;
 mod model;
+mod outside;
 mod reader;
 mod source;
 mod steps;
@@ -22,7 +23,8 @@ pub use condition::{Condition, Explanation, Remembered, RequestView, Scope, Trut
 pub use error::{InputError, Place};
 pub use field::FieldPath;
 pub use model::{
-    ControllerSpec, Expectation, Injection, Launch, Named, Program, Scenario, Settling, Step,
+    Aim, ControllerSpec, Expectation, Injection, Launch, Named, Program, Scenario, Settling, Step,
     StepKind, Variant,
 };
+pub use outside::{Printed, Scripted, StandInSpec, Wildcard};
 pub use target::Target;

@@ -4,10 +4,13 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::source::Source;
-use super::{Action, Condition, InputError, Place, Target, check, reader, text};
+use super::{
+    Action, Condition, InputError, Place, Scripted, StandInSpec, Target, Wildcard, check, reader,
+    text,
+};
 use crate::api::Server;
 use crate::cluster::{Behaviour, PodMatch};
-use crate::json::Text;
+use crate::json::{Json, Text};
 
 #[derive(Clone, Default)]
 pub struct Scenario {
@@ -17,6 +20,7 @@ pub struct Scenario {
     pub controllers: Vec<ControllerSpec>,
     pub nodes: usize,
     pub images: Vec<(Text, Behaviour)>,
+    pub stand_ins: Vec<StandInSpec>,
     /// Runs first, always calmly. The cluster settles before the steps begin.
     pub setup: Vec<Step>,
     pub steps: Vec<Step>,
@@ -223,6 +227,10 @@ pub enum StepKind {
         variant: Text,
     },
     Behave(PodMatch, Behaviour),
+    /// From now on pods answer so to an `exec`, or for their logs.
+    Script(Scripted),
+    /// A merge patch of a stand-in's state.
+    Alter(Text, Json),
     /// Cordons the node and evicts its pods, trying again while a budget refuses.
     Drain(Text),
     /// The node's kubelet stops answering.
@@ -235,8 +243,15 @@ pub enum StepKind {
 #[derive(Clone)]
 pub struct Injection {
     pub controller: Text,
-    /// A verb such as `create`, or `event` for a watch event.
+    /// A verb such as `create`, `event` for a watch event, or an HTTP method.
     pub action: Text,
-    pub target: Target,
+    pub aim: Aim,
     pub twist: crate::choice::Twist,
+}
+
+#[derive(Clone)]
+pub enum Aim {
+    Objects(Target),
+    /// A stand-in's name and a path, such as `cloud/buckets/*`.
+    Calls(Wildcard),
 }

@@ -171,6 +171,7 @@ fn add_cluster(
         }
         scenario.controllers.push(controller);
     }
+    super::outside::add_stand_ins(&mut scenario.stand_ins, values, &written.stand_ins)?;
     if let Some(nodes) = written.nodes {
         scenario.nodes = values.count(nodes, NODES_MAX)?;
     }

@@ -7,14 +7,17 @@ use super::format::{self, Raw};
 use super::manifest::{self, Manifest};
 use super::values::{Parameter, Values};
 use super::{
-    Action, Condition, FieldPath, Injection, InputError, Named, Place, Step, StepKind, Target,
-    text, yaml,
+    Action, Aim, Condition, FieldPath, Injection, InputError, Named, Place, Scripted, Step,
+    StepKind, Target, Wildcard, text, yaml,
 };
+use crate::choice::Twist;
 use crate::cluster::PodMatch;
 use crate::expr::suggest;
 use crate::json::{Json, Text};
 
 const STEPS_MAX: usize = 100_000;
+/// The verbs of calls to stand-ins.
+const METHODS: [&str; 6] = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"];
 
 /// Reads steps in their order, and knows what they have remembered so far.
 #[derive(Default)]
@@ -106,14 +109,21 @@ impl Script {
                 let summary = format!("upgrade {controller} to {variant}");
                 (StepKind::Upgrade { controller, variant }, summary)
             }
-            Written::Inject(controller, action, target, twist) => {
-                let (controller, target) = (values.name(controller)?, values.target(target)?);
-                let action = values.parsed(action, injected_action)?;
-                if matches!(twist, crate::choice::Twist::Refuse(..400 | 600..)) {
-                    return Err(place.error("a refusal's code must be from 400 to 599"));
-                }
-                let summary = format!("inject {twist:?} into {controller}: {action} {target}");
-                (StepKind::Inject(Injection { controller, action, target, twist }), summary)
+            Written::Inject(controller, action, aim, twist) => {
+                inject(values, [controller, action, aim], twist, &place)?
+            }
+            Written::OnExec(pods, command, printed) => (
+                StepKind::Script(Scripted::read(values, pods, Some(command), printed)?),
+                format!("script `{}` in {}", values.name(command)?, values.name(pods)?),
+            ),
+            Written::OnLogs(pods, text) => {
+                let printed = format::Printed { stdout: Some(text), ..format::Printed::default() };
+                let scripted = Scripted::read(values, pods, None, printed)?;
+                (StepKind::Script(scripted), format!("script the logs of {}", values.name(pods)?))
+            }
+            Written::Alter(name, text) => {
+                let name = values.name(name)?;
+                (StepKind::Alter(name.clone(), merge_patch(values, text)?), format!("alter {name}"))
             }
             Written::Behave(containers, behaviour) => behave(values, containers, behaviour)?,
             Written::Cordon(node) => cordon(values, node, true)?,
@@ -276,14 +286,15 @@ fn yaml_value(values: &Values<'_>, raw: Raw<'_>) -> Result<Json, InputError> {
     if text.is_empty() { Ok("".into()) } else { yaml::value(&text, &start) }
 }
 
+fn merge_patch(values: &Values<'_>, text: Raw<'_>) -> Result<Json, InputError> {
+    let patch = Some(yaml_value(values, text)?).filter(|patch| patch.as_map().is_some());
+    patch.ok_or_else(|| {
+        values.source.place(text).error("a patch is a YAML map, such as \"spec: {replicas: 3}\"")
+    })
+}
+
 fn patch(values: &Values<'_>, target: Raw<'_>, text: Raw<'_>) -> Result<Summarized, InputError> {
-    let (target, patch) = (values.target(target)?, yaml_value(values, text)?);
-    if patch.as_map().is_none() {
-        return Err(values
-            .source
-            .place(text)
-            .error("a patch is a YAML map, such as \"spec: {replicas: 3}\""));
-    }
+    let (target, patch) = (values.target(target)?, merge_patch(values, text)?);
     let summary = format!("patch {target}");
     Ok((StepKind::Act(Action::Patch { target, subresource: "", patch }), summary))
 }
@@ -325,8 +336,27 @@ fn behave(
     Ok((StepKind::Behave(pods, behaviour), format!("make {} {behaviour:?}", values.name(name)?)))
 }
 
+fn inject(
+    values: &Values<'_>,
+    [controller, action, aim]: [Raw<'_>; 3],
+    twist: Twist,
+    place: &Place,
+) -> Result<Summarized, InputError> {
+    let (controller, action) = (values.name(controller)?, values.parsed(action, injected_action)?);
+    if matches!(twist, Twist::Refuse(..400 | 600..)) {
+        return Err(place.error("a refusal's code must be from 400 to 599"));
+    }
+    let summary =
+        format!("inject {twist:?} into {controller}: {action} {}", values.string(aim)?.trim());
+    let aim = match METHODS.contains(&action.as_str()) {
+        true => Aim::Calls(Wildcard(values.name(aim)?)),
+        false => Aim::Objects(values.target(aim)?),
+    };
+    Ok((StepKind::Inject(Injection { controller, action, aim, twist }), summary))
+}
+
 fn injected_action(action: &str) -> Result<Text, String> {
-    let known = VERBS.into_iter().chain(["event", "move"]);
+    let known = VERBS.into_iter().chain(["event", "move", "exec", "log"]).chain(METHODS);
     let found = known.clone().find(|known| *known == action);
     found
         .map(Text::from)

@@ -109,7 +109,9 @@ where
     });
     let mut http = auto::Builder::new(TokioExecutor::new());
     http.http2().max_concurrent_streams(STREAMS_MAX);
-    http.serve_connection(TokioIo::new(stream), service).await.map_err(io::Error::other)
+    http.serve_connection_with_upgrades(TokioIo::new(stream), service)
+        .await
+        .map_err(io::Error::other)
 }
 
 async fn admit(request: Request<Incoming>, token: &str) -> Result<Request<Bytes>, api::Error> {

@@ -98,6 +98,19 @@ impl Sim {
         Sim { suite: self.suite.crds(manifests), ..self }
     }
 
+    /// As [`Suite::stand_in`].
+    pub fn stand_in<S, B>(
+        self,
+        name: &str,
+        handler: impl Fn(&mut S, http::Request<Vec<u8>>) -> http::Response<B> + Send + Sync + 'static,
+    ) -> Sim
+    where
+        S: Default + serde::Serialize + serde::de::DeserializeOwned,
+        B: Into<bytes::Bytes>,
+    {
+        Sim { suite: self.suite.stand_in(name, handler), ..self }
+    }
+
     /// As [`Suite::always`].
     pub fn always<H: Holds>(
         self,

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::check::{self, Holds, Invariant, Request, State};
 use crate::driver::Launcher;
 use crate::driver::process::Process;
-use crate::driver::rust::{Context, Exit, RustController};
+use crate::driver::rust::{Context, Exit, RustController, StandIn};
 use crate::engine::{Attached, Setup};
 use crate::explore::{Subject, SubjectId, worker};
 use crate::json::Text;
@@ -32,6 +32,7 @@ pub struct Suite {
     /// Manifests that every run starts with, and the controller that brings them, if one does.
     manifests: Vec<(Option<Text>, String)>,
     invariants: Vec<Invariant>,
+    stand_ins: Vec<(Text, StandIn)>,
 }
 
 #[derive(Clone)]
@@ -91,6 +92,23 @@ impl Suite {
             self.controllers.last().map(|controller| controller.name.clone()),
             manifests.into(),
         ));
+        self
+    }
+
+    /// Registers what answers for the stand-in that a scenario declares under this name. Each run
+    /// begins with `S::default()`, and keeps the state as JSON between calls.
+    #[must_use]
+    pub fn stand_in<S, B>(
+        mut self,
+        name: &str,
+        handler: impl Fn(&mut S, http::Request<Vec<u8>>) -> http::Response<B> + Send + Sync + 'static,
+    ) -> Suite
+    where
+        S: Default + serde::Serialize + serde::de::DeserializeOwned,
+        B: Into<bytes::Bytes>,
+    {
+        self.stand_ins.retain(|(known, _)| known != name);
+        self.stand_ins.push((name.into(), StandIn::new(handler)));
         self
     }
 
@@ -211,6 +229,7 @@ impl Suite {
             check_variant(&upgraded, variant).map_err(|cause| step.place.error(cause))?;
         }
         check::validate(scenario, &self.invariants)?;
+        self.check_stand_ins(scenario)?;
         let runs = |name: &Text| {
             scenario
                 .controllers
@@ -226,10 +245,27 @@ impl Suite {
         Ok(variants
             .into_iter()
             .map(|variant| Subject {
-                setup: Setup { variant, ..setup.clone() },
+                setup: Setup { variant, stand_ins: self.stand_ins.clone(), ..setup.clone() },
                 invariants: self.invariants.clone(),
             })
             .collect())
+    }
+
+    /// A Go controller may bring stand-ins of its own, which only a call to them can show.
+    fn check_stand_ins(&self, scenario: &Scenario) -> Result<(), InputError> {
+        let has_go = scenario.controllers.iter().any(|spec| matches!(spec.program, Program::Go(_)));
+        let known = || self.stand_ins.iter().map(|(name, _)| name);
+        match scenario
+            .stand_ins
+            .iter()
+            .find(|spec| !has_go && known().all(|name| *name != spec.name))
+        {
+            Some(spec) => {
+                let hint = crate::expr::suggest(&spec.name, known());
+                Err(spec.place.error(format!("no stand-in is registered as `{}`{hint}", spec.name)))
+            }
+            None => Ok(()),
+        }
     }
 
     fn attach(&self, scenario: &Scenario) -> Result<Vec<Attached>, InputError> {

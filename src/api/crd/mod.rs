@@ -10,6 +10,7 @@ mod rules;
 mod structural;
 mod typing;
 
+pub use compiled::expression;
 pub use constraints::Constraints;
 pub use definition::{fill_defaults, prepare_definition, validate_definition};
 pub use instance::{admit_instance, prepare_instance, validate_instance};

@@ -34,6 +34,7 @@ impl Call<'_> {
             resource.to_stored(&mut object);
         }
         self.admit(old.as_deref(), &mut object)?;
+        self.call_mutating(old.as_deref(), &mut object)?;
         let stored = match &live {
             Some(live) => {
                 self.update(live, old.as_ref().unwrap_or(live), object, &request.subresource)?
@@ -44,7 +45,7 @@ impl Call<'_> {
     }
 
     /// Runs the admission plugins that change objects.
-    fn admit(&self, old: Option<&Json>, object: &mut Json) -> Result<(), Error> {
+    pub fn admit(&self, old: Option<&Json>, object: &mut Json) -> Result<(), Error> {
         let metadata = &object["metadata"];
         let name = metadata["name"].as_str().unwrap_or(metadata["generateName"].str());
         self.admit_to_namespace(name, old.is_none())?;
@@ -64,6 +65,7 @@ impl Call<'_> {
             metadata["resourceVersion"].str().parse().is_ok_and(|it: Revision| it != 0);
         let key = self.new_key(metadata);
         self.prepare_and_check(None, &mut object, "")?;
+        self.call_validating(None, &object)?;
         if has_version && self.request.verb == Verb::Create && !self.request.options.dry_run {
             return Err(Error::plain("resourceVersion should not be set on objects to be created"));
         }
@@ -104,6 +106,10 @@ impl Call<'_> {
         self.check_version(live, &object["metadata"]["resourceVersion"])?;
         metadata::keep_system_fields(&mut object, &old["metadata"]);
         self.prepare_and_check(Some(old), &mut object, subresource)?;
+        // Webhooks see a change of scale as a `Scale`.
+        if self.request.subresource != "scale" {
+            self.call_validating(Some(old), &object)?;
+        }
         if self.resource.rules().always_differs(&self.request.body) {
             object["metadata"].set("generation", old["metadata"]["generation"].int() + 1);
         }

@@ -121,6 +121,20 @@ impl Call<'_> {
         Ok(body)
     }
 
+    /// Reads what a webhook has made of `before`, as a request's body is read.
+    pub fn accept_mutation(
+        &self,
+        form: &Form<'_>,
+        object: &mut Json,
+        before: &Json,
+        current: &Json,
+    ) -> Result<(), Error> {
+        form.check_type(object, false).map_err(Error::internal)?;
+        form.schema.decode(object, before).map_err(Error::internal)?;
+        form.fill_defaults(object, before);
+        self.check_identity(object, current)
+    }
+
     fn patched(
         &self,
         patch_type: PatchType,

@@ -22,6 +22,11 @@ impl Context {
         self.service.clone()
     }
 
+    /// An HTTP client for the scenario's stand-ins. It takes requests with whole URLs.
+    pub fn http(&self) -> Service {
+        self.service.elsewhere()
+    }
+
     /// The controller's name in the scenario.
     pub fn name(&self) -> &str {
         &self.boot.name

@@ -12,7 +12,10 @@ mod runtime;
 pub mod seams;
 mod service;
 mod spans;
+mod stand_in;
 mod tenant;
+mod upgrade;
+mod webhooks;
 
 use std::future::Future;
 use std::pin::Pin;
@@ -20,6 +23,7 @@ use std::pin::Pin;
 pub use context::{Context, Exit};
 pub use inside::on_fresh_thread;
 pub use service::{Body, Service};
+pub use stand_in::StandIn;
 
 use super::{Boot, Driver, Launcher};
 

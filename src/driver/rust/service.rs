@@ -13,14 +13,20 @@ use http_body_util::BodyExt;
 use rustc_hash::FxHashMap;
 use tokio::sync::{mpsc, oneshot};
 
-use super::spans;
-use crate::driver::{CallId, Input, Output};
+use super::{spans, upgrade, webhooks};
+use crate::driver::{CallId, Input, Output, ReviewId};
 
 type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
-/// The simulated API server, as a tower service.
+type Review = (ReviewId, http::Request<Bytes>);
+
+/// The simulated API server, or the scenario's stand-ins, as a tower service.
 #[derive(Clone, Default)]
-pub struct Service(Arc<Mutex<Wire>>);
+pub struct Service {
+    wire: Arc<Mutex<Wire>>,
+    /// Whether its requests are for the stand-ins.
+    is_elsewhere: bool,
+}
 
 #[derive(Default)]
 struct Wire {
@@ -28,11 +34,33 @@ struct Wire {
     calls: CallId,
     waiting: FxHashMap<CallId, oneshot::Sender<http::Response<Body>>>,
     streams: FxHashMap<CallId, mpsc::UnboundedSender<Bytes>>,
+    /// By path. The one without takes the rest.
+    listeners: FxHashMap<Option<String>, mpsc::UnboundedSender<Review>>,
 }
 
 impl Service {
     fn wire(&self) -> MutexGuard<'_, Wire> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.wire.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn elsewhere(&self) -> Service {
+        Service { is_elsewhere: true, ..self.clone() }
+    }
+
+    pub(super) fn listen(&self, path: Option<&str>) -> mpsc::UnboundedReceiver<Review> {
+        let (sender, receiver) = mpsc::unbounded_channel();
+        self.wire().listeners.insert(path.map(str::to_owned), sender);
+        self.report(Output::Listening);
+        receiver
+    }
+
+    fn route(&self, id: ReviewId, request: http::Request<Bytes>) {
+        let paths = [Some(request.uri().path().to_owned()), None];
+        let listener = paths.iter().find_map(|path| self.wire().listeners.get(path).cloned());
+        if listener.is_none_or(|listener| listener.send((id, request)).is_err()) {
+            let unknown = webhooks::refusal(http::StatusCode::NOT_FOUND, String::new());
+            self.report(Output::Reviewed(id, Box::new(unknown)));
+        }
     }
 
     pub(super) fn report(&self, output: Output) {
@@ -59,7 +87,9 @@ impl Service {
             }
             Input::End(id) => drop(self.wire().streams.remove(&id)),
             Input::Break(id) => drop(self.wire().waiting.remove(&id)),
-            Input::Review(..) | Input::StandIn { .. } => {}
+            Input::Review(id, request) => self.route(id, *request),
+            Input::StandIn { .. } => self
+                .report(Output::StoodIn(Box::new(Err("is not registered with the suite".into())))),
         }
     }
 
@@ -75,10 +105,10 @@ impl Service {
         wire.calls += 1;
         let id = wire.calls;
         wire.waiting.insert(id, sender);
-        wire.outputs.push(Output::Request {
-            id,
-            request: Box::new(request),
-            reconcile: spans::current_reconcile(),
+        let (request, reconcile) = (Box::new(request), spans::current_reconcile());
+        wire.outputs.push(match self.is_elsewhere {
+            true => Output::Call { id, request, reconcile },
+            false => Output::Request { id, request, reconcile },
         });
         receiver
     }
@@ -100,15 +130,24 @@ where
         let service = self.clone();
         // kube calls from a worker task but polls this future in the caller's, where the reconcile is known.
         Box::pin(async move {
-            let (head, body) = request.into_parts();
+            let (mut head, body) = request.into_parts();
+            let connection = head.extensions.remove();
             let body = body.collect().await.map_err(Into::into)?.to_bytes();
             let reply = service.ask(http::Request::from_parts(head, body)).await;
-            reply.map_err(|_| io::Error::from(io::ErrorKind::ConnectionReset).into())
+            let mut response =
+                reply.map_err(|_| io::Error::from(io::ErrorKind::ConnectionReset))?;
+            if response.status() == http::StatusCode::SWITCHING_PROTOCOLS
+                && let Source::Whole(script) = &mut response.body_mut().0
+            {
+                let script = script.take().unwrap_or_default();
+                *response.extensions_mut() = Box::pin(upgrade::switch(connection, script)).await?;
+            }
+            Ok(response)
         })
     }
 }
 
-/// The body of a reply from [`Service`].
+/// The body of a reply from [`Service`], or of a request to a webhook.
 pub struct Body(Source);
 
 enum Source {
