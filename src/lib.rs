@@ -25,6 +25,7 @@ mod cli;
 pub mod cluster;
 mod driver;
 mod engine;
+mod entry;
 mod explore;
 mod expr;
 #[cfg(feature = "operators")]

@@ -8,5 +8,5 @@ fn main() -> std::process::ExitCode {
     let suite = kube_settle::Suite::reference();
     #[cfg(not(feature = "operators"))]
     let suite = kube_settle::Suite::new();
-    suite.main()
+    suite.installed_main()
 }

@@ -7,6 +7,7 @@ mod crd;
 mod cron;
 mod delete;
 mod discovery;
+mod dump;
 mod error;
 mod field;
 pub mod fields;
@@ -37,6 +38,7 @@ mod wire;
 mod write;
 
 pub use cron::Schedule;
+pub use dump::Dump;
 pub use error::{Cause, Error, Subject};
 pub use field::{Causes, Field};
 pub use kind::{Kind, KindId, Version};

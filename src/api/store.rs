@@ -87,7 +87,11 @@ impl Table {
 impl Store {
     /// An empty store. As in etcd it stands at revision 1, since 0 means "any" to a reader.
     pub fn new() -> Store {
-        Store { tables: Vec::new(), history: VecDeque::new(), compacted: 1 }
+        Store::at(1)
+    }
+
+    pub fn at(revision: Revision) -> Store {
+        Store { tables: Vec::new(), history: VecDeque::new(), compacted: revision }
     }
 
     pub fn revision(&self) -> Revision {

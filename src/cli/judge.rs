@@ -1,6 +1,5 @@
 //! `settle run`, `settle fuzz` and `settle replay`.
 
-use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -10,10 +9,10 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::Error;
+use super::look::Look;
+use super::output::Output;
 use crate::choice::Faults;
-use crate::explore::worker::Relaunch;
-use crate::explore::{Effort, Finding, Isolation, Method, Progress, Shard, Subject, SubjectId};
-use crate::report::{Detail, Judgement, quoted};
+use crate::explore::{Effort, Finding, Method, Progress, Shard, Subject, SubjectId};
 use crate::sim::{Selection, Session, Suite, Task};
 
 /// The shell's convention for a command ended by Ctrl-C.
@@ -33,26 +32,6 @@ pub struct Scenarios {
 }
 
 #[derive(clap::Args)]
-pub struct Output {
-    /// `json` prints one line for each scenario and variant
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
-    /// Tell declared failures in full too, as is done for a single file
-    #[arg(long, short)]
-    verbose: bool,
-    /// Give each run a new process. That happens by itself when runs are seen to diverge
-    #[arg(long)]
-    isolate: bool,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
-enum Format {
-    #[default]
-    Text,
-    Json,
-}
-
-#[derive(clap::Args)]
 pub struct Run {
     #[command(flatten)]
     scenarios: Scenarios,
@@ -64,6 +43,8 @@ pub struct Run {
     findings: PathBuf,
     #[command(flatten)]
     output: Output,
+    #[command(flatten)]
+    look: Look,
 }
 
 #[derive(clap::Args)]
@@ -111,6 +92,8 @@ pub struct Replay {
     variant: Option<String>,
     #[command(flatten)]
     output: Output,
+    #[command(flatten)]
+    look: Look,
 }
 
 fn duration(text: &str) -> Result<Duration, String> {
@@ -134,21 +117,30 @@ impl Scenarios {
 }
 
 impl Run {
-    pub fn run(self, suite: &Suite) -> Result<ExitCode, Error> {
+    pub fn scenario(&self) -> Option<PathBuf> {
+        self.scenarios.paths.first().cloned()
+    }
+
+    pub fn run(self, suite: &Suite, program: &str) -> Result<ExitCode, Error> {
         let subjects = self.scenarios.load(suite)?;
+        self.look.check(&subjects, "name one file, and choose with --variant or --case")?;
         let session = Session { findings: self.findings, ..self.output.session() };
-        let mut printer = self.output.printer(&subjects);
+        let (mut printer, task) = (self.output.printer(&subjects)?, Task::Run(self.seed));
         for subject in &subjects {
-            let judgement = session.judge(subject, &Task::Run(self.seed), &|_| {})?;
-            let seed = self.seed.map(|seed| format!(" --seed {seed}")).unwrap_or_default();
-            printer.print(Judgement { again: run_command(&subject.id()) + &seed, ..judgement });
+            let judgement = session.judge(subject, &task, &|_| {})?.offering(program, self.seed);
+            printer.print(&judgement);
+            self.look.around(&session, subject, &task, &judgement)?;
         }
-        Ok(printer.finish())
+        printer.finish()
     }
 }
 
 impl Fuzz {
-    pub fn run(self, suite: &Suite) -> Result<ExitCode, Error> {
+    pub fn scenario(&self) -> Option<PathBuf> {
+        self.scenarios.paths.first().cloned()
+    }
+
+    pub fn run(self, suite: &Suite, program: &str) -> Result<ExitCode, Error> {
         let subjects = self.scenarios.load(suite)?;
         let session = Session {
             findings: self.out.clone(),
@@ -166,7 +158,7 @@ impl Fuzz {
             until: self.fail_fast.then(Default::default),
             ..Effort::default()
         };
-        let mut printer = self.output.printer(&subjects);
+        let mut printer = self.output.printer(&subjects)?;
         for subject in &subjects {
             let effort =
                 Effort { runs: runs.unwrap_or(Effort::usual_runs(subject)), ..effort.clone() };
@@ -179,18 +171,23 @@ impl Fuzz {
                 session.judge(subject, &Task::Fuzz(effort, self.faults), &progress)?;
             drop(bar);
             let saved = session.save(&mut judgement);
-            printer.print(Judgement { replay: Some(format!("{} replay", program())), ..judgement });
+            printer.print(&judgement.offering(program, None));
             saved?;
             if session.interrupted.load(Ordering::Relaxed) {
-                return Ok(ExitCode::from(if printer.status() == 1 { 1 } else { INTERRUPTED }));
+                let status = if printer.has_failed() { 1 } else { INTERRUPTED };
+                return printer.finish().map(|_| ExitCode::from(status));
             }
         }
-        Ok(printer.finish())
+        printer.finish()
     }
 }
 
 impl Replay {
-    pub fn run(self, suite: &Suite) -> Result<ExitCode, Error> {
+    pub fn scenario(&self) -> Option<PathBuf> {
+        Some(self.load().ok()?.swap_remove(0).scenario)
+    }
+
+    fn load(&self) -> Result<Vec<Finding>, Error> {
         let mut findings = Vec::new();
         for path in &self.files {
             findings.extend(if path.is_dir() {
@@ -204,88 +201,27 @@ impl Replay {
                 format!("{}: there is no saved finding here", self.files[0].display()).into()
             );
         }
+        Ok(findings)
+    }
+
+    pub fn run(self, suite: &Suite, program: &str) -> Result<ExitCode, Error> {
+        let findings = self.load()?;
         let subject_of = |finding: &Finding| {
             let variant =
                 self.variant.as_deref().map_or_else(|| finding.variant.clone(), Into::into);
             suite.subject(&SubjectId { variant, ..finding.subject() })
         };
         let subjects = findings.iter().map(subject_of).collect::<Result<Vec<_>, _>>()?;
-        let (session, mut printer) = (self.output.session(), self.output.printer(&subjects));
+        self.look.check(&subjects, "name one finding")?;
+        let (session, mut printer) = (self.output.session(), self.output.printer(&subjects)?);
         for (subject, finding) in subjects.iter().zip(findings) {
-            printer.print(session.judge(subject, &Task::Replay(Box::new(finding)), &|_| {})?);
+            let task = Task::Replay(Box::new(finding));
+            let judgement = session.judge(subject, &task, &|_| {})?.offering(program, None);
+            printer.print(&judgement);
+            self.look.around(&session, subject, &task, &judgement)?;
         }
-        Ok(printer.finish())
+        printer.finish()
     }
-}
-
-impl Output {
-    fn session(&self) -> Session {
-        Session::new(
-            Relaunch::default(),
-            if self.isolate { Isolation::Process } else { Isolation::Worker },
-        )
-    }
-
-    fn printer(&self, subjects: &[Subject]) -> Printer {
-        let one_file = subjects
-            .windows(2)
-            .all(|pair| pair[0].setup.scenario.path == pair[1].setup.scenario.path);
-        Printer {
-            format: self.format,
-            detail: if self.verbose || one_file { Detail::All } else { Detail::Unexpected },
-            statuses: Vec::new(),
-        }
-    }
-}
-
-struct Printer {
-    format: Format,
-    detail: Detail,
-    statuses: Vec<u8>,
-}
-
-impl Printer {
-    // A closed pipe loses the text, but the exit status must still be right.
-    fn print(&mut self, judgement: Judgement) {
-        self.statuses.push(judgement.status());
-        let _ = match self.format {
-            Format::Text => write!(anstream::stdout(), "{}", judgement.to_terminal(self.detail)),
-            Format::Json => writeln!(std::io::stdout(), "{}", judgement.to_json()),
-        };
-    }
-
-    /// A wrong outcome counts for more than one that could not be judged.
-    fn status(&self) -> u8 {
-        self.statuses.iter().copied().filter(|status| *status != 0).min().unwrap_or_default()
-    }
-
-    fn finish(self) -> ExitCode {
-        let count = |status| self.statuses.iter().filter(|other| **other == status).count();
-        if self.format == Format::Text && self.statuses.len() != 1 {
-            let unsure = if count(3) > 0 {
-                format!(", {} could not be judged", count(3))
-            } else {
-                String::new()
-            };
-            let _ =
-                writeln!(std::io::stdout(), "{} as declared, {} not{unsure}", count(0), count(1));
-        }
-        ExitCode::from(self.status())
-    }
-}
-
-/// This binary, as the user typed it.
-pub fn program() -> String {
-    quoted(&std::env::args_os().next().unwrap_or_default().to_string_lossy())
-}
-
-fn run_command(SubjectId { scenario, case, variant }: &SubjectId) -> String {
-    let options = [("case", case.as_deref().unwrap_or_default()), ("variant", variant)]
-        .into_iter()
-        .filter(|(_, value)| !value.is_empty());
-    let options: String =
-        options.map(|(option, value)| format!(" --{option} {}", quoted(value))).collect();
-    format!("{} run {}{options}", program(), quoted(&scenario.to_string_lossy()))
 }
 
 /// It draws nothing unless standard error is a terminal.

@@ -1,7 +1,7 @@
 //! `settle serve`.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use jiff::Timestamp;
@@ -38,26 +38,33 @@ impl Serve {
             cluster::furnish(&mut server, self.nodes.into());
             Cluster::new(&server)
         });
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        runtime.block_on(self.serve(Live::new(server, cluster)))
+        let (live, port) = (Live::new(server, cluster), self.port.unwrap_or_default());
+        // A closed pipe is no reason to stop serving.
+        let announce = |serving: &str| drop(std::io::stdout().write_all(serving.as_bytes()));
+        until_signal(live, &self.kubeconfig, port, announce).map(|()| ExitCode::SUCCESS)
     }
+}
 
-    async fn serve(&self, live: Live) -> Result<ExitCode, Error> {
+/// Serves until SIGINT or SIGTERM. `announce` gets a line that says where.
+pub fn until_signal(
+    live: Live,
+    kubeconfig: &Path,
+    port: u16,
+    announce: impl FnOnce(&str),
+) -> Result<(), Error> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    runtime.block_on(async {
         // Whoever sees the kubeconfig may signal at once, so the handlers come first.
         let mut interrupt = signal(SignalKind::interrupt())?;
         let mut terminate = signal(SignalKind::terminate())?;
-        let front = Front::bind(self.port.unwrap_or_default()).await?;
-        let kubeconfig = front.write_kubeconfig(&self.kubeconfig)?;
+        let front = Front::bind(port).await?;
+        let kubeconfig = front.write_kubeconfig(kubeconfig)?;
         let (url, path) = (front.url(), kubeconfig.path().display());
-        // A closed pipe is no reason to stop serving.
-        let _ = writeln!(
-            std::io::stdout(),
-            "Serving at {url} with kubeconfig {path}. Ctrl-C stops it."
-        );
+        announce(&format!("Serving at {url} with kubeconfig {path}. Ctrl-C stops it.\n"));
         tokio::select! {
             never = live.run(front) => match never {},
-            _ = interrupt.recv() => Ok(ExitCode::SUCCESS),
-            _ = terminate.recv() => Ok(ExitCode::SUCCESS),
+            _ = interrupt.recv() => Ok(()),
+            _ = terminate.recv() => Ok(()),
         }
-    }
+    })
 }

@@ -17,6 +17,9 @@ pub trait Observer {
 
     /// Called once, when faults have stopped and the cluster has settled for the last time.
     fn finish(&mut self, _view: &mut View<'_>) {}
+
+    /// Called last, however the run ended.
+    fn end(&mut self, _view: &View<'_>) {}
 }
 
 /// A check that did not hold.
@@ -85,6 +88,10 @@ impl<'a> View<'a> {
         if !self.has_failed(&failure.check) && !self.setup.waives(&failure.check) {
             self.failures.push(Failure { step: self.step, at: self.now, ..failure });
         }
+    }
+
+    pub fn failures(&self) -> &[Failure] {
+        self.failures
     }
 
     /// Whether no check has failed.

@@ -186,7 +186,9 @@ impl<'a> Run<'a> {
         observer.finish(&mut view);
     }
 
-    pub fn end(self) -> Ending {
+    pub fn end(mut self) -> Ending {
+        let (observer, view) = self.observed();
+        observer.end(&view);
         let Choices { departures, faults, injections, .. } = self.choices;
         let unstruck = injections.iter().map(|(_, step)| format!("no step matched `{step}`"));
         let in_vain = unstruck.chain(self.standing.iter().filter_map(Standing::in_vain)).collect();

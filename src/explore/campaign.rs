@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use super::finding::Finding;
+use super::history::Keep;
 use super::job::{Plan, Subject};
 use super::lane::{Isolation, Lane, Venue};
 use super::pool::Pool;
@@ -69,6 +70,7 @@ pub struct Campaign<'a> {
     pub relaunch: &'a Relaunch,
     /// The least that will be used.
     pub isolation: Isolation,
+    pub keep: Keep,
     pub progress: &'a (dyn Fn(Progress) + Sync),
     /// Once set, the campaign ends with what it has.
     pub interrupted: &'a AtomicBool,
@@ -192,6 +194,7 @@ impl Campaign<'_> {
             subject: self.subject,
             relaunch: self.relaunch,
             isolation: self.isolation,
+            keep: self.keep,
             baseline: None,
             interrupted: self.interrupted,
         };

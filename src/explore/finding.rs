@@ -112,6 +112,15 @@ impl Finding {
         [&self.check, &self.cause, if self.departures.is_empty() { "calm" } else { "" }]
     }
 
+    pub fn shares_run(&self, other: &Finding) -> bool {
+        (self.entropy, self.probe, &self.departures)
+            == (other.entropy, other.probe, &other.departures)
+    }
+
+    pub fn is_calm(&self) -> bool {
+        self.entropy == 0 && self.probe.is_none() && self.departures.is_empty()
+    }
+
     pub fn plan(&self) -> Plan {
         Plan {
             entropy: self.entropy,
@@ -235,7 +244,7 @@ fn absolute(path: &Path) -> PathBuf {
 }
 
 /// The way to `path` from `folder`.
-fn relative(path: &Path, folder: &Path) -> PathBuf {
+pub fn relative(path: &Path, folder: &Path) -> PathBuf {
     let (path, folder) = (absolute(path), absolute(folder));
     let shared = path.components().zip(folder.components()).take_while(|(a, b)| a == b).count();
     folder

@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::chance::{Chance, Scout};
 use super::coverage::Coverage;
+use super::history::{Keep, Keeper};
 use super::noise::Noise;
+use super::secrets::{Censor, Secrets};
 use super::trace::{Trace, Tracer};
 use crate::check::{Baseline, Checks, Invariant, NO_HANG, Probe, Sample};
 use crate::choice::{Chooser, Departure, Fault, Point, Twist};
@@ -47,6 +49,7 @@ pub struct Job {
     /// Asks for the steps at which the run could have departed.
     pub points: bool,
     pub trace: bool,
+    pub keep: Keep,
     /// Asks for what comparisons need to know of a fault-free run.
     pub sample: Option<Pace>,
 }
@@ -191,19 +194,22 @@ impl Subject {
                 checks: Checks::new(&self.invariants, baseline, job.sample.is_some()),
                 coverage: Coverage::default(),
                 scout: job.points.then(Scout::default),
-                tracer: job.trace.then(Tracer::default),
+                secrets: Secrets::default(),
+                told: Default::default(),
+                tracer: job
+                    .trace
+                    .then(|| Tracer::new(Keeper::new(job.keep, self.setup.server.objects()))),
             };
             let mut run =
                 Run::new(&self.setup, job.plan.entropy, job.trace, chooser, &mut audience);
             let halt = play(&mut run).err();
-            let failures = run.failures().to_vec();
-            let view = run.view();
-            let [broken, overdue] = [false, true].map(|overdue| {
-                let such = |failure: &&Failure| overdue == (failure.overdue && self.is_real_time());
-                Vec::from_iter(failures.iter().filter(such).map(|it| Broken::new(it, &view)))
-            });
-            let end = job.trace.then(|| Trace::end_state(&view));
             let ending = run.end();
+            let (told, trace) = audience.told;
+            let [broken, overdue] = [false, true].map(|overdue| {
+                let such = |(_, it): &(_, &Failure)| overdue == (it.overdue && self.is_real_time());
+                let told = told.iter().zip(&ending.failures).filter(such);
+                Vec::from_iter(told.map(|(broken, _)| broken.clone()))
+            });
             let mut warnings = ending.in_vain;
             let escape = ending.escapes.first().map(|address| {
                 format!(
@@ -211,7 +217,7 @@ impl Subject {
                 )
             });
             // It may have failed for want of that, or have been talking to another cluster altogether.
-            let escape_matters = !failures.is_empty() || ending.requests == 0;
+            let escape_matters = !told.is_empty() || ending.requests == 0;
             let doubt = ending.lacking.or(escape.clone().filter(|_| escape_matters));
             warnings.extend(escape.filter(|_| !escape_matters));
             Outcome {
@@ -230,15 +236,15 @@ impl Subject {
                 sample: audience.checks.sample,
                 features: audience.coverage.into_features(),
                 points: audience.scout.unwrap_or_default().chances,
-                trace: audience.tracer.zip(end).map(|(tracer, end)| tracer.into_trace(end)),
+                trace,
             }
         })
     }
 }
 
 impl Broken {
-    fn new(failure: &Failure, view: &View<'_>) -> Broken {
-        let mask = |text: &str| view.names.mask(text);
+    fn new(failure: &Failure, view: &View<'_>, censor: &Censor) -> Broken {
+        let mask = |text: &str| censor.hidden(view.names.mask(text));
         // A word such as a phase tells causes apart. Counts and lists vary within one.
         let words = failure.values.iter().filter(|(_, value)| !value.contains([' ', '[', '{']));
         let mut symptom: Vec<String> =
@@ -254,7 +260,7 @@ impl Broken {
             place: failure.place.clone(),
             step: failure.step,
             at: failure.at,
-            cause: without_numbers(&view.names.family_of(&symptom.join("; "))),
+            cause: without_numbers(&view.names.family_of(&censor.hidden(symptom.join("; ")))),
         }
     }
 
@@ -275,12 +281,16 @@ struct Audience<'a> {
     checks: Checks<'a>,
     coverage: Coverage,
     scout: Option<Scout>,
+    secrets: Secrets,
     tracer: Option<Tracer>,
+    /// The failures and the trace, once the run is over.
+    told: (Vec<Broken>, Option<Trace>),
 }
 
 impl Observer for Audience<'_> {
     fn see(&mut self, entry: &Entry, view: &mut View<'_>) -> Result<(), InputError> {
         self.coverage.see(entry);
+        self.secrets.see(entry);
         if let Some(scout) = &mut self.scout {
             scout.see(entry, view);
         }
@@ -296,5 +306,13 @@ impl Observer for Audience<'_> {
 
     fn finish(&mut self, view: &mut View<'_>) {
         self.checks.finish(view);
+    }
+
+    fn end(&mut self, view: &View<'_>) {
+        if self.tracer.is_some() || !view.is_sound() {
+            let censor = self.secrets.censor(view);
+            let broken = view.failures().iter().map(|failure| Broken::new(failure, view, &censor));
+            self.told = (broken.collect(), self.tracer.take().map(|it| it.finish(view, &censor)));
+        }
     }
 }

@@ -3,7 +3,8 @@
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
-use super::job::{Job, Outcome, Subject};
+use super::history::Keep;
+use super::job::{Job, Outcome, Plan, Subject};
 use super::worker::{Relaunch, Worker};
 use crate::check::Baseline;
 
@@ -24,6 +25,8 @@ pub struct Venue<'a> {
     pub subject: &'a Subject,
     pub relaunch: &'a Relaunch,
     pub isolation: Isolation,
+    /// What traced runs keep.
+    pub keep: Keep,
     /// What runs are held against, once it has been learned.
     pub baseline: Option<&'a Baseline>,
     pub interrupted: &'a AtomicBool,
@@ -39,6 +42,10 @@ impl<'a> Lane<'a> {
         Lane { venue, worker: None }
     }
 
+    pub fn traced(&self, plan: &Plan) -> Job {
+        Job { trace: true, keep: self.venue.keep, ..Job::of(plan) }
+    }
+
     pub fn run(&mut self, job: &Job) -> Outcome {
         let began = Instant::now();
         let mut outcome = if self.venue.isolation == Isolation::Thread {
@@ -52,7 +59,7 @@ impl<'a> Lane<'a> {
     }
 
     fn run_in_worker(&mut self, job: &Job) -> Result<Outcome, String> {
-        let Venue { subject, relaunch, isolation, baseline, interrupted } = self.venue;
+        let Venue { subject, relaunch, isolation, baseline, interrupted, .. } = self.venue;
         let mut worker = self
             .worker
             .take()

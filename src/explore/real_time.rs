@@ -17,7 +17,7 @@ pub fn first_such(
     attempts: u32,
     wanted: impl Fn(&Outcome) -> bool,
 ) -> Result<Outcome, Stop> {
-    let outcome = accept(lane.run(&Job { trace: true, ..Job::of(plan) }))?;
+    let outcome = accept(lane.run(&lane.traced(plan)))?;
     if attempts > 1 && !wanted(&outcome) {
         return first_such(lane, plan, attempts - 1, wanted);
     }

@@ -77,7 +77,7 @@ impl<'a> Tally<'a> {
     }
 
     pub fn first(&mut self, plan: &Plan, points: bool) -> Result<Outcome, Stop> {
-        let mut outcome = self.run(&Job { points, trace: true, ..Job::of(plan) })?;
+        let mut outcome = self.run(&Job { points, ..self.lane.traced(plan) })?;
         if self.is_real_time() {
             confirm(&mut self.lane, plan, &mut outcome)
                 .inspect_err(|_| self.results.count(&outcome))?;

@@ -1,10 +1,14 @@
 //! A run told in words, for reports. Names are numbered, and a Secret's values are hidden.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
-use crate::api::{Change, EventType, Key, KindId, Object};
+use super::history::{Keeper, Kept};
+use super::secrets::Censor;
+use crate::api::{Change, EventType, Key, KindId, Object, Revision};
 use crate::check::is_furniture;
 use crate::driver::Millis;
 use crate::engine::{Entry, Served, View, What, brief, changed_fields};
@@ -19,6 +23,7 @@ pub struct Trace {
     pub lines: Vec<Line>,
     /// Each object that the run made and left, with how it is doing.
     pub end: Vec<(Text, String)>,
+    pub kept: Arc<Kept>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -33,8 +38,10 @@ pub struct Line {
     pub effects: Vec<Effect>,
     /// The reconcile that it belongs to, or 0.
     pub reconcile: u32,
-    /// For a write, what its author had not yet heard of.
-    pub unseen: Vec<String>,
+    /// For a write, how the store had moved on from what its author's watches had told it.
+    pub unseen: Vec<Effect>,
+    /// For a reply or a watch event, the step that it tells of, or 0.
+    pub cause: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -84,32 +91,70 @@ pub enum Deed {
     Reported(bool, Text, String),
 }
 
-#[derive(Default)]
-pub struct Tracer(VecDeque<Line>);
+pub struct Tracer {
+    lines: VecDeque<Line>,
+    /// The step that made each revision.
+    written: FxHashMap<Revision, u32>,
+    keeper: Keeper,
+}
 
 impl Tracer {
-    pub fn see(&mut self, entry: &Entry, view: &View<'_>) {
-        let (role, text, object, reconcile) = tell(entry, view);
-        let unseen = match &entry.what {
-            What::Request(served) => served
-                .unseen
-                .iter()
-                .map(|(event, object)| format!("{} {}", view.name(object.key()), past(*event)))
-                .collect(),
-            _ => Vec::new(),
-        };
-        if self.0.len() == LINES_MAX {
-            self.0.pop_front();
-        }
-        let effects = entry.changes.iter().map(|change| effect(change, view)).collect();
-        let (step, at, actor, text) =
-            (entry.step, entry.at, entry.actor.clone(), view.names.mask(&text));
-        self.0.push_back(Line { step, at, actor, role, text, object, effects, reconcile, unseen });
+    pub fn new(keeper: Keeper) -> Tracer {
+        Tracer { lines: VecDeque::new(), written: FxHashMap::default(), keeper }
     }
 
-    pub fn into_trace(self, end: Vec<(Text, String)>) -> Trace {
-        Trace { lines: self.0.into(), end }
+    pub fn see(&mut self, entry: &Entry, view: &View<'_>) {
+        let (role, text, object, reconcile) = tell(entry, view);
+        self.keeper.see(entry, view);
+        self.written.extend(entry.changes.iter().map(|change| (change.revision, entry.step)));
+        let cause = match &entry.what {
+            What::Reply { request, .. } => Some(*request),
+            What::Event { object: Some(it), .. } => self.written.get(&it.revision()).copied(),
+            _ => None,
+        };
+        if self.lines.len() == LINES_MAX {
+            self.lines.pop_front();
+        }
+        self.lines.push_back(Line {
+            step: entry.step,
+            at: entry.at,
+            actor: entry.actor.clone(),
+            role,
+            text: view.names.mask(&text),
+            object,
+            effects: entry.changes.iter().map(|change| effect(change, view)).collect(),
+            reconcile,
+            unseen: unseen(entry, view),
+            cause: cause.unwrap_or_default(),
+        });
     }
+
+    pub fn finish(self, view: &View<'_>, censor: &Censor) -> Trace {
+        let (mut lines, mut end) = (Vec::from(self.lines), Trace::end_state(view));
+        lines.iter_mut().for_each(|line| line.hide(censor));
+        end.iter_mut().for_each(|(_, health)| censor.hide(health));
+        Trace { lines, end, kept: Arc::new(self.keeper.finish(view, censor)) }
+    }
+}
+
+/// For each object with an event on its way to the author: from the version before that to the stored one.
+fn unseen(entry: &Entry, view: &View<'_>) -> Vec<Effect> {
+    let What::Request(served) = &entry.what else { return Vec::new() };
+    let mut keys = FxHashSet::default();
+    let firsts = served.unseen.iter().filter(|(_, object)| keys.insert(object.key()));
+    let gaps = firsts.filter_map(|(event, object)| {
+        let key = Some(object.key()).filter(|key| key.kind != KindId::EVENT)?;
+        let old = match event {
+            EventType::Added => None,
+            EventType::Deleted => Some(object.clone()),
+            _ => view.server.change(object.revision())?.old.clone(),
+        };
+        let overwritten = entry.changes.iter().find(|change| change.key() == key);
+        let new = overwritten.map_or(view.server.get(key), |change| change.old.as_ref()).cloned();
+        let gap = Change { revision: 0, writer: Text::default(), old, new };
+        (gap.old.is_some() || gap.new.is_some()).then(|| effect(&gap, view))
+    });
+    gaps.filter(|gap| gap.deed != Deed::Changed(Vec::new())).collect()
 }
 
 fn tell(entry: &Entry, view: &View<'_>) -> (Role, String, Text, u32) {
@@ -212,7 +257,7 @@ fn effect(change: &Change, view: &View<'_>) -> Effect {
     let deed = match (&change.old, &change.new) {
         (None, _) => Deed::Created,
         (Some(old), None) if old.is_terminating() => Deed::Removed,
-        (Some(old), Some(new)) if old.is_terminating() == new.is_terminating() => {
+        (Some(old), Some(new)) if old.is_terminating() || !new.is_terminating() => {
             let fields = changed_fields(old, new).into_iter().take(FIELDS_MAX);
             Deed::Changed(
                 fields
@@ -229,7 +274,7 @@ fn effect(change: &Change, view: &View<'_>) -> Effect {
 }
 
 impl Trace {
-    pub fn end_state(view: &View<'_>) -> Vec<(Text, String)> {
+    fn end_state(view: &View<'_>) -> Vec<(Text, String)> {
         let shown = |object: &&Object| {
             let incidental = is_furniture(object.key().kind);
             let automatic = matches!(
@@ -250,7 +295,7 @@ impl Trace {
 }
 
 /// What `kubectl get` might show of an object, less anything arbitrary.
-fn health(object: &Object) -> String {
+pub(super) fn health(object: &Object) -> String {
     let status = &object["status"];
     let mut words: Vec<String> =
         object.is_terminating().then(|| "Terminating".into()).into_iter().collect();
@@ -304,6 +349,20 @@ fn health(object: &Object) -> String {
 }
 
 impl Line {
+    fn hide(&mut self, censor: &Censor) {
+        censor.hide(&mut self.text);
+        for effect in self.effects.iter_mut().chain(&mut self.unseen) {
+            match &mut effect.deed {
+                Deed::Changed(fields) => fields
+                    .iter_mut()
+                    .flat_map(|(path, old, new)| [path, old, new])
+                    .for_each(|text| censor.hide(text)),
+                Deed::Reported(_, _, message) => censor.hide(message),
+                _ => {}
+            }
+        }
+    }
+
     /// The fields that it changed, in full.
     pub(super) fn detail(&self) -> String {
         let fields = self.effects.iter().flat_map(|effect| {

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::quoted;
 use crate::explore::{Finding, Found, Results, SubjectId};
 use crate::json::Text;
 use crate::scenario::Expectation;
@@ -40,8 +41,10 @@ pub struct Judgement {
     pub account: String,
     /// The command that does it all again.
     pub again: String,
-    /// The command that replays a saved finding, less the file.
-    pub replay: Option<String>,
+    /// How to call the command line that has these controllers, if there is one.
+    pub program: Option<String>,
+    /// For a timeline, the calm run beside a seeded run or a replay.
+    pub calm: Option<Results>,
 }
 
 impl Judgement {
@@ -63,7 +66,38 @@ impl Judgement {
             seconds: 0.0,
             account,
             again,
-            replay: None,
+            program: None,
+            calm: None,
+        }
+    }
+
+    /// Has the report offer the commands of `program`. `seed` is that of a seeded run.
+    pub fn offering(self, program: &str, seed: Option<u64>) -> Judgement {
+        let SubjectId { scenario, case, variant } = &self.subject;
+        let seed = seed.map(|seed| seed.to_string()).unwrap_or_default();
+        let options =
+            [("case", case.as_deref().unwrap_or_default()), ("variant", variant), ("seed", &seed)];
+        let options = options.into_iter().filter(|(_, value)| !value.is_empty());
+        let options: String =
+            options.map(|(option, value)| format!(" --{option} {}", quoted(value))).collect();
+        let again = format!("{program} run {}{options}", quoted(&scenario.to_string_lossy()));
+        Judgement { again, program: Some(program.into()), ..self }
+    }
+
+    /// The command that shows one failure again. Empty if there is none.
+    pub(super) fn command_for(&self, finding: &Finding) -> String {
+        let saved = if self.mode == Mode::Replay { self.saved.first() } else { Some(finding) };
+        let file = saved.and_then(|saved| saved.file.as_ref());
+        match (&self.program, file) {
+            (Some(program), Some(file)) => {
+                let is_other = saved.is_some_and(|saved| saved.variant != self.subject.variant);
+                let variant =
+                    is_other.then(|| format!(" --variant {}", quoted(&self.subject.variant)));
+                let file = quoted(&file.to_string_lossy());
+                format!("{program} replay {file}{}", variant.unwrap_or_default())
+            }
+            (Some(_), None) if self.mode == Mode::Search && !finding.is_calm() => String::new(),
+            _ => self.again.clone(),
         }
     }
 

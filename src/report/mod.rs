@@ -3,8 +3,12 @@
 mod account;
 mod json;
 mod judgement;
+#[cfg(feature = "cli")]
+mod junit;
+mod screen;
 mod story;
 mod terminal;
+mod timeline;
 
 use std::fmt;
 use std::time::Duration;
@@ -12,7 +16,10 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 pub use judgement::{Judgement, Mode, Verdict};
+#[cfg(feature = "cli")]
+pub use junit::Junit;
 pub use terminal::{Detail, quoted};
+pub use timeline::Timeline;
 
 /// What came of a scenario, over all its cases and variants. Printing it tells each failure in full.
 #[derive(Clone, Serialize, Deserialize)]

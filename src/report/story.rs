@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
+use serde::Serialize;
 
 use crate::explore::{Broken, Deed, Effect, Line, Role, Trace};
 
@@ -10,14 +11,17 @@ const STEPS: usize = 10;
 /// How much of a line the changed fields may take, unless the first needs more.
 const CHANGES_CHARS: usize = 80;
 const REMARKS: usize = 4;
+const BELIEFS: usize = 2;
 
 pub struct Story<'a> {
     /// The last steps that touched the objects, each with what it did.
     pub steps: Vec<(&'a Line, String)>,
+    /// Where the last of those steps went by an old view, latest first.
+    pub beliefs: Vec<(&'a Line, Belief<'a>)>,
     /// The latest warning Events about them, each once.
     pub warnings: Vec<String>,
     /// The controllers' last log lines, each once.
-    pub logs: Vec<&'a str>,
+    pub logs: Vec<&'a Line>,
     /// How they are doing at the end.
     pub states: Vec<String>,
 }
@@ -40,14 +44,50 @@ impl<'a> Story<'a> {
         let states = trace.end.iter().filter(|(object, health)| {
             is_over && related.contains(object.as_str()) && !health.is_empty()
         });
+        let steps = steps(lines, &concerns);
+        let gaps =
+            steps.iter().flat_map(|(line, _)| line.unseen.iter().map(move |gap| (*line, gap)));
+        let beliefs = latest(gaps, |(_, gap)| gap.object.clone()).into_iter().rev().take(BELIEFS);
         Story {
-            steps: steps(lines, &concerns),
-            warnings: latest(far.into_iter().chain(near).map(|(_, warning)| warning)),
-            logs: latest(
-                lines.iter().filter(|line| line.role == Role::Log).map(|line| line.text.as_str()),
+            beliefs: beliefs.map(|(line, gap)| (line, Belief::of(gap))).collect(),
+            steps,
+            warnings: latest(
+                far.into_iter().chain(near).map(|(_, warning)| warning),
+                String::clone,
             ),
+            logs: latest(lines.iter().filter(|line| line.role == Role::Log), |line| {
+                line.text.clone()
+            }),
             states: states.map(|(object, health)| format!("{object}: {health}")).collect(),
         }
+    }
+}
+
+/// What a controller's watches had told it of an object, and what was so.
+#[derive(Serialize)]
+pub struct Belief<'a> {
+    pub object: &'a str,
+    pub believed: String,
+    pub stored: String,
+}
+
+impl Belief<'_> {
+    pub fn of(gap: &Effect) -> Belief<'_> {
+        let (believed, stored) = match &gap.deed {
+            Deed::Created => ("it does not exist".into(), "it exists".into()),
+            Deed::Changed(fields) => {
+                let longer = |(path, old, new): &Field| format!("{path} = {}", old.max(new));
+                let (shown, more) = fitting(fields, longer);
+                let side = |value: fn(&Field) -> &String| {
+                    let fields =
+                        shown.iter().map(|field| format!("{} = {}", field.0, value(field)));
+                    fields.collect::<Vec<_>>().join(", ") + &more
+                };
+                (side(|field| &field.1), side(|field| &field.2))
+            }
+            _ => ("it exists".into(), "it is deleted".into()),
+        };
+        Belief { object: &gap.object, believed, stored }
     }
 }
 
@@ -64,9 +104,15 @@ fn related<'a>(lines: &'a [Line], broken: &'a Broken) -> BTreeSet<&'a str> {
     related
 }
 
-fn latest<T: std::hash::Hash + Eq>(all: impl DoubleEndedIterator<Item = T>) -> Vec<T> {
-    let distinct: indexmap::IndexSet<T> = all.rev().collect();
-    distinct.into_iter().take(REMARKS).rev().collect()
+/// The last few that differ in their `key`, in order.
+fn latest<T, K: std::hash::Hash + Eq>(
+    all: impl DoubleEndedIterator<Item = T>,
+    key: impl Fn(&T) -> K,
+) -> Vec<T> {
+    let mut seen = rustc_hash::FxHashSet::default();
+    let mut last: Vec<T> = all.rev().filter(|item| seen.insert(key(item))).take(REMARKS).collect();
+    last.reverse();
+    last
 }
 
 /// A step that keeps recurring is shown once, where it last was.
@@ -96,62 +142,77 @@ fn tell(line: &Line, concerns: &dyn Fn(&str) -> bool) -> Option<String> {
         .effects
         .iter()
         .find(|effect| !matches!(effect.deed, Deed::Reported(..)) && concerns(&effect.object));
-    let unseen = if line.unseen.is_empty() {
-        String::new()
-    } else {
-        format!(" [had not yet seen: {}]", line.unseen.join(", "))
-    };
-    match (line.role, effect) {
-        (Role::Script, Some(Effect { deed: Deed::Changed(fields), .. })) => {
-            Some(format!("{}: {}", line.text, changes(fields)))
-        }
-        (Role::Script, _) => Some(line.text.clone()),
-        (Role::Call, Some(Effect { object, deed: Deed::Created, .. })) => {
-            Some(format!("{}, which creates {object}", line.text))
-        }
-        (Role::Call, _) => Some(line.text.clone()),
-        (Role::Life, _) if line.step > 0 => Some(line.text.clone()),
-        (Role::Departure, _) => {
-            Some(line.text.strip_prefix(line.actor.as_str())?.trim_start().to_owned())
-        }
+    let matters = match line.role {
+        Role::Script | Role::Departure | Role::Call => true,
+        Role::Life => line.step > 0,
         // A refusal may be the whole cause, whichever object it is about.
-        (Role::Refusal(code), _) if code != 409 || concerns(&line.object) => {
-            Some(format!("{}{unseen}", line.text))
+        Role::Refusal(code) => code != 409 || concerns(&line.object),
+        Role::Write | Role::Cluster => effect.is_some(),
+        _ => false,
+    };
+    matters.then(|| describe(line, effect))
+}
+
+/// What a line's actor did, with the one of its effects that matters.
+pub fn describe(line: &Line, effect: Option<&Effect>) -> String {
+    match (line.role, effect) {
+        (Role::Script, Some(Effect { deed: Deed::Changed(fields), object, .. })) => {
+            // The summary of a `Set` would name the field twice.
+            let is_set = line.text.starts_with("set ");
+            let step = if is_set { &format!("changes {object}") } else { &line.text };
+            format!("{step}: {}", changes(fields))
         }
-        (Role::Write | Role::Cluster, Some(Effect { object, deed, .. })) => Some(match deed {
-            Deed::Created => format!("creates {object}{unseen}"),
-            Deed::Deleted => format!("deletes {object}{unseen}"),
-            Deed::Changed(fields) if !fields.is_empty() => {
-                format!("changes {object}: {}{unseen}", changes(fields))
+        (Role::Call, Some(Effect { object, deed: Deed::Created, .. })) => {
+            format!("{}, which creates {object}", line.text)
+        }
+        (Role::Departure, _) => {
+            line.text.strip_prefix(line.actor.as_str()).unwrap_or(&line.text).trim_start().into()
+        }
+        (Role::Write | Role::Cluster, Some(Effect { object, parent, deed })) => match deed {
+            Deed::Created => format!("creates {object}"),
+            Deed::Deleted => format!("deletes {object}"),
+            Deed::Changed(fields) if fields.is_empty() => format!("touches {object}"),
+            Deed::Changed(fields) => format!("changes {object}: {}", changes(fields)),
+            Deed::Removed => format!("removes {object}"),
+            Deed::Reported(warns, reason, message) => {
+                let (verb, about) = (if *warns { "warns" } else { "reports" }, parent.as_deref());
+                format!("{verb} {reason} of {}: {message}", about.unwrap_or("an object"))
             }
-            Deed::Changed(_) => format!("touches {object}"),
-            Deed::Removed | Deed::Reported(..) => format!("removes {object}"),
-        }),
-        _ => None,
+        },
+        (Role::Write, None) => format!("{}, which changes nothing", line.text),
+        (Role::Cluster, None) if line.text.is_empty() => "finds nothing to do".into(),
+        _ => line.text.clone(),
     }
 }
 
-fn changes(fields: &[(String, String, String)]) -> String {
+/// A path, with its old and its new value.
+type Field = (String, String, String);
+
+fn changes(fields: &[Field]) -> String {
+    let change = |(path, old, new): &Field| match old.as_str() {
+        "unset" => format!("{path} = {new}"),
+        _ => format!("{path} {old} -> {new}"),
+    };
+    let (shown, more) = fitting(fields, change);
+    shown.into_iter().map(change).collect::<Vec<_>>().join(", ") + &more
+}
+
+/// The most telling fields that fit on a line as `show` writes them, and a count of the others.
+fn fitting(fields: &[Field], show: impl Fn(&Field) -> String) -> (Vec<&Field>, String) {
     let noise = |path: &str| {
-        ["Time", "At", "Generation", "ID", ".type", ".name", "Count"]
+        ["Time", "Timestamp", "At", "Generation", "ID", ".type", ".name", "Count"]
             .iter()
             .any(|end| path.ends_with(end))
     };
     let mut telling: Vec<_> = fields.iter().collect();
     telling.sort_by_key(|(path, old, _)| (noise(path), old == "unset"));
-    let mut shown: Vec<String> = Vec::new();
-    for (path, old, new) in telling {
-        let change = if old == "unset" {
-            format!("{path} = {new}")
-        } else {
-            format!("{path} {old} -> {new}")
-        };
-        if !shown.is_empty()
-            && shown.iter().chain([&change]).map(String::len).sum::<usize>() > CHANGES_CHARS
-        {
-            return format!("{} (+{})", shown.join(", "), fields.len() - shown.len());
-        }
-        shown.push(change);
-    }
-    shown.join(", ")
+    let mut chars = 0;
+    let fit = telling.iter().take_while(|field| {
+        chars += show(field).len();
+        chars <= CHANGES_CHARS
+    });
+    let fit = fit.count().max(1);
+    telling.truncate(fit);
+    let more = fields.len() - telling.len();
+    (telling, if more > 0 { format!(" (+{more})") } else { String::new() })
 }

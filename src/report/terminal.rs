@@ -1,23 +1,14 @@
 //! Reports for a terminal. They carry colour, which the stream takes out in a pipe.
 
-use std::fmt::Write;
 use std::time::Duration;
 
-use anstyle::{AnsiColor, Style};
-
+use super::screen::{BAD, FAINT, GOOD, PLAIN, STRONG, Screen, Section, UNSURE};
 use super::story::Story;
 use super::{Judgement, Mode, Verdict};
-use crate::explore::{Found, Status};
+use crate::explore::{Finding, Found, Line, Status};
 
-const GOOD: Style = AnsiColor::Green.on_default().bold();
-const BAD: Style = AnsiColor::Red.on_default().bold();
-const UNSURE: Style = AnsiColor::Yellow.on_default().bold();
-const STRONG: Style = Style::new().bold();
-const FAINT: Style = Style::new().dimmed();
-const PLAIN: Style = Style::new();
-
-const LINE_CHARS: usize = 400;
-const SECTION_LINES: usize = 10;
+/// The rows that a failure's sections may take. With its first and last lines it fills a screen of 40.
+const ROWS: usize = 33;
 
 /// Which failures are told in full.
 #[derive(Clone, Copy, PartialEq)]
@@ -35,82 +26,38 @@ pub fn quoted(word: &str) -> String {
     if plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
 }
 
-#[derive(Default)]
-struct Page(String);
-
-impl Page {
-    /// Control characters in users' text are shown, not obeyed.
-    fn put(&mut self, style: Style, text: &str) -> &mut Page {
-        let _ = write!(self.0, "{style}");
-        for letter in text.chars() {
-            if letter.is_control() {
-                self.0.extend(letter.escape_default())
-            } else {
-                self.0.push(letter)
-            }
-        }
-        let _ = write!(self.0, "{style:#}");
-        self
-    }
-
-    fn line(&mut self, style: Style, text: &str) {
-        self.put(style, text).0.push('\n');
-    }
-
-    fn section(&mut self, heading: &str, lines: impl IntoIterator<Item: AsRef<str>>) {
-        let lines: Vec<_> = lines.into_iter().collect();
-        if !lines.is_empty() {
-            self.line(FAINT, &format!("  {heading}"));
-        }
-        for line in lines.iter().take(SECTION_LINES).map(AsRef::as_ref) {
-            let end = line.char_indices().nth(LINE_CHARS).map_or(line.len(), |(end, _)| end);
-            self.line(
-                PLAIN,
-                &format!("    {}{}", &line[..end], if end < line.len() { "..." } else { "" }),
-            );
-        }
-        if lines.len() > SECTION_LINES {
-            self.line(FAINT, &format!("    and {} more", lines.len() - SECTION_LINES));
-        }
-    }
-}
-
 impl Judgement {
     pub fn to_terminal(&self, detail: Detail) -> String {
-        let mut page = Page::default();
-        self.headline(&mut page);
+        let mut screen = Screen::default();
+        self.headline(&mut screen);
         self.results
             .doubt
             .iter()
             .flat_map(|doubt| doubt.lines())
-            .for_each(|line| page.line(PLAIN, &format!("  {line}")));
+            .for_each(|line| screen.line(PLAIN, &format!("  {line}")));
         for warning in &self.results.warnings {
-            page.put(UNSURE, "  warning: ").line(PLAIN, warning);
+            screen.put(UNSURE, "  warning: ").line(PLAIN, warning);
         }
         let in_full = detail == Detail::All || !self.is_expected();
         if self.mode == Mode::Search && in_full {
-            self.coverage(&mut page);
+            self.coverage(&mut screen);
         }
-        self.review(&mut page);
-        let mut told = Vec::new();
+        self.review(&mut screen);
+        let mut told: Vec<&Finding> = Vec::new();
         for found in self.results.found.iter().filter(|_| in_full) {
             // Checks that fail in one run share its steps.
-            let run = (found.finding.entropy, found.finding.probe, &found.finding.departures);
-            self.failure(&mut page, found, !told.contains(&run));
-            told.push(run);
+            let is_told = told.iter().any(|other| other.shares_run(&found.finding));
+            self.failure(&mut screen, found, !is_told);
+            told.push(&found.finding);
         }
         if !told.is_empty() {
-            page.line(PLAIN, "");
+            screen.line(PLAIN, "");
         }
-        page.0
+        screen.0
     }
 
-    fn headline(&self, page: &mut Page) {
-        let (style, word) = match self.status() {
-            0 => (GOOD, "ok  "),
-            1 => (BAD, "FAIL"),
-            _ => (UNSURE, "????"),
-        };
+    /// Such as `fails "quiet", as declared`.
+    pub(super) fn outcome(&self) -> String {
         let checks: indexmap::IndexSet<String> =
             self.results.found.iter().map(|found| format!("\"{}\"", found.broken.check)).collect();
         let mut outcome = match self.verdict() {
@@ -131,6 +78,15 @@ impl Judgement {
             (Some(check), false, _) => format!(", but is declared to fail \"{check}\""),
             (None, ..) => String::new(),
         };
+        outcome
+    }
+
+    fn headline(&self, screen: &mut Screen) {
+        let (style, word) = match self.status() {
+            0 => (GOOD, "ok  "),
+            1 => (BAD, "FAIL"),
+            _ => (UNSURE, "????"),
+        };
         let (runs, took) = (self.results.runs, Duration::from_secs_f64(self.seconds));
         let effort = match self.mode {
             Mode::Search => {
@@ -139,20 +95,21 @@ impl Judgement {
             _ => format!("{} steps", self.results.steps),
         };
         let isolated = if self.results.isolated { ", a process for each run" } else { "" };
-        page.put(style, word)
+        screen
+            .put(style, word)
             .put(STRONG, &format!(" {} ", self.title()))
-            .put(PLAIN, &outcome)
+            .put(PLAIN, &self.outcome())
             .line(FAINT, &format!(" ({effort}{isolated})"));
     }
 
-    fn coverage(&self, page: &mut Page) {
+    fn coverage(&self, screen: &mut Screen) {
         let faults: Vec<String> = self
             .results
             .exercised
             .iter()
             .map(|(fault, runs)| format!("{} {runs}", fault.name()))
             .collect();
-        page.line(
+        screen.line(
             FAINT,
             &format!(
                 "  runs with each fault: {}",
@@ -161,35 +118,33 @@ impl Judgement {
         );
         let checks: Vec<String> =
             self.results.judged.iter().map(|(check, runs)| format!("{check} {runs}")).collect();
-        page.line(FAINT, &format!("  checks of every run: {}", self.checks.join(", ")));
+        screen.line(FAINT, &format!("  checks of every run: {}", self.checks.join(", ")));
         if !checks.is_empty() {
-            page.line(FAINT, &format!("  runs with each other check: {}", checks.join(", ")));
+            screen.line(FAINT, &format!("  runs with each other check: {}", checks.join(", ")));
         }
         if self.results.complete {
-            page.line(PLAIN, "  The search is complete: it tried every run within its bound.");
+            screen.line(PLAIN, "  The search is complete: it tried every run within its bound.");
         }
     }
 
-    fn review(&self, page: &mut Page) {
+    fn review(&self, screen: &mut Screen) {
         for (finding, status) in self.saved.iter().zip(&self.results.reviewed) {
             let file = finding.file.as_deref().unwrap_or("".as_ref()).display();
             match status {
                 Status::StillThere => {
-                    page.put(BAD, "  still there: ").line(PLAIN, &file.to_string())
+                    screen.put(BAD, "  still there: ").line(PLAIN, &file.to_string())
                 }
-                Status::Fixed => page.put(GOOD, "  fixed: ").line(PLAIN, &file.to_string()),
+                Status::Fixed => screen.put(GOOD, "  fixed: ").line(PLAIN, &file.to_string()),
                 Status::Stale(unused) => {
-                    page.put(UNSURE, "  no longer applies: ").line(PLAIN, &file.to_string());
-                    page.section(
-                        "the run has no such step:",
-                        unused.iter().map(|departure| departure.at.to_string()),
-                    );
+                    screen.put(UNSURE, "  no longer applies: ").line(PLAIN, &file.to_string());
+                    let steps = unused.iter().map(|departure| departure.at.to_string());
+                    screen.fit(ROWS, &mut [Section::new("the run has no such step", steps)]);
                 }
             }
         }
     }
 
-    fn failure(&self, page: &mut Page, found: &Found, with_story: bool) {
+    fn failure(&self, screen: &mut Screen, found: &Found, with_story: bool) {
         let Found { finding, broken, .. } = found;
         let is_new = !self.saved.is_empty()
             && self.mode == Mode::Search
@@ -199,11 +154,12 @@ impl Judgement {
         } else {
             String::new()
         };
-        page.line(PLAIN, "");
-        page.put(BAD, if is_new { "  new: " } else { "  " })
+        screen.line(PLAIN, "");
+        screen
+            .put(BAD, if is_new { "  new: " } else { "  " })
             .put(STRONG, &format!("\"{}\"", broken.check))
             .put(PLAIN, &format!(" failed{when}"));
-        page.line(
+        screen.line(
             FAINT,
             &broken.place.as_ref().map(|place| format!(" ({place})")).unwrap_or_default(),
         );
@@ -213,43 +169,60 @@ impl Judgement {
         } else {
             broken.message.clone()
         };
-        message.lines().for_each(|line| page.line(PLAIN, &format!("    {line}")));
-        page.section(
-            "it saw:",
-            broken.values.iter().map(|(name, value)| format!("{name} = {value}")),
-        );
-        page.section("known:", &finding.known);
-        if self.mode != Mode::Seeded {
-            page.section("when:", finding.circumstances());
-        }
-        if let Some(story) =
-            found.trace.as_ref().filter(|_| with_story).map(|trace| Story::new(trace, broken))
-        {
-            let width =
-                story.steps.iter().map(|(line, _)| line.actor.len()).max().unwrap_or_default();
-            page.section(
-                "last steps:",
-                story.steps.iter().map(|(line, text)| {
-                    format!("{:>5}  {:width$}  {text}", line.step, line.actor.as_str())
-                }),
-            );
-            page.section("in the end:", story.states);
-            page.section("warning events:", story.warnings);
-            page.section("last log lines:", story.logs);
-        }
-        let replay = self.replay.as_ref().zip(finding.file.as_ref());
-        let again = replay.map_or_else(
-            || self.again.clone(),
-            |(command, file)| format!("{command} {}", quoted(&file.to_string_lossy())),
-        );
-        if let (None, Some(file)) = (&self.replay, &finding.file) {
-            page.put(FAINT, "  saved as: ").line(PLAIN, &file.to_string_lossy());
+        let values = broken.values.iter().map(|(name, value)| format!("{name} = {value}"));
+        let circumstances =
+            finding.circumstances().into_iter().filter(|_| self.mode != Mode::Seeded);
+        let mut sections = vec![
+            Section::new("", message.lines()).worth(2),
+            Section::new("it saw", values).worth(2),
+            Section::new("known", &finding.known),
+            Section::new("when", circumstances).worth(2),
+        ];
+        let trace = found.trace.as_ref().filter(|_| with_story);
+        sections.extend(trace.into_iter().flat_map(|trace| story(Story::new(trace, broken))));
+        screen.fit(ROWS, &mut sections);
+        self.next_command(screen, finding, trace.is_some());
+    }
+
+    fn next_command(&self, screen: &mut Screen, finding: &Finding, with_options: bool) {
+        if let (None, Some(file)) = (&self.program, &finding.file) {
+            screen.put(FAINT, "  saved as: ").line(PLAIN, &file.to_string_lossy());
         }
         if let Some(file) = finding.output_file().filter(|file| file.exists()) {
-            page.put(FAINT, "  its output: ").line(PLAIN, &file.to_string_lossy());
+            screen.put(FAINT, "  its output: ").line(PLAIN, &file.to_string_lossy());
         }
-        if !again.is_empty() {
-            page.put(FAINT, "  see it again: ").line(STRONG, &again);
+        let again = self.command_for(finding);
+        if again.is_empty() {
+            return;
+        }
+        screen.put(FAINT, "  see it again: ").line(STRONG, &again);
+        if with_options && self.program.is_some() {
+            screen.line(FAINT, "    add --html FILE for a timeline, or --serve KUBECONFIG to look around with kubectl");
         }
     }
+}
+
+fn story(story: Story<'_>) -> [Section; 5] {
+    let lines = story.steps.iter().map(|(line, _)| line).chain(&story.logs);
+    let width = lines.map(|line| line.actor.len()).max().unwrap_or_default();
+    let row = |line: &Line, text: &str| {
+        format!("{:>5}  {:width$}  {text}", line.step, line.actor.as_str())
+    };
+    let beliefs = story.beliefs.iter().flat_map(|(line, belief)| {
+        [
+            format!("at step {}, of {}", line.step, belief.object),
+            format!("  {} believed: {}", line.actor, belief.believed),
+            format!("  {:>1$}: {2}", "stored", line.actor.len() + " believed".len(), belief.stored),
+        ]
+    });
+    [
+        Section::new("last steps", story.steps.iter().map(|(line, text)| row(line, text)))
+            .latest()
+            .worth(3),
+        Section::new("a watch was behind", beliefs).worth(ROWS),
+        Section::new("in the end", &story.states),
+        Section::new("warning events", &story.warnings).latest(),
+        Section::new("last log lines", story.logs.iter().map(|line| row(line, &line.text)))
+            .latest(),
+    ]
 }

@@ -78,6 +78,9 @@ impl FieldPath {
         if is_text && !matches!(value, Json::Null | Json::Str(_)) {
             return Err(format!("`{self}` must be a string; put its value in quotes"));
         }
+        if schema.shape == Shape::Object && !matches!(value, Json::Null | Json::Map(_)) {
+            return Err(format!("`{self}` must be a map, as in `key: value`"));
+        }
         for (name, inner) in value.entries().iter().filter(|_| schema.shape == Shape::Object) {
             let field = field_of(schema, name, || self.clone())?;
             self.0.push(Part::Field(name.clone()));

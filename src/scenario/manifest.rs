@@ -1,6 +1,6 @@
 //! The objects in manifests.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::yaml::{self, Document};
 use super::{InputError, Place, text};
@@ -32,6 +32,16 @@ pub(super) fn load(
         objects.extend(parse(&fill(&text::read(file, place)?), &Place::start(file))?);
     }
     Ok(objects)
+}
+
+/// Each YAML file below `folder` that is a manifest, with its objects.
+pub fn manifests_below(folder: &Path) -> Result<Vec<(PathBuf, Vec<Json>)>, InputError> {
+    let place = Place::file(folder);
+    let files = text::files(folder, &["yaml", "yml"], &place)?.into_iter().filter_map(|file| {
+        let objects = load(&file, &place, &str::to_owned).ok()?;
+        Some((file, objects.into_iter().map(|(object, _)| object).collect()))
+    });
+    Ok(files.collect())
 }
 
 /// The objects of `text`, which begins at `start`.

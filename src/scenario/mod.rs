@@ -22,6 +22,7 @@ pub use action::Action;
 pub use condition::{Condition, Explanation, Remembered, RequestView, Scope, Truth};
 pub use error::{InputError, Place};
 pub use field::FieldPath;
+pub use manifest::manifests_below;
 pub use model::{
     Aim, ControllerSpec, Expectation, Injection, Launch, Named, Program, Scenario, Settling, Step,
     StepKind, Variant,

@@ -10,8 +10,8 @@ use super::suite::{Selection, Suite, place_of};
 use crate::check::{Holds, Request, State};
 use crate::choice::Faults;
 use crate::driver::rust::{Context, Exit};
-use crate::explore::{Effort, Finding, Isolation, Method, Subject, worker};
-use crate::report::Report;
+use crate::explore::{Effort, Finding, Isolation, Keep, Method, Subject, worker};
+use crate::report::{Report, Timeline};
 use crate::scenario::{InputError, Scenario};
 
 /// A scenario with its controllers, ready to be run, searched or driven by hand.
@@ -39,6 +39,7 @@ pub struct Sim {
     effort: Effort,
     isolated: bool,
     findings: Option<PathBuf>,
+    html: Option<PathBuf>,
 }
 
 impl Default for Sim {
@@ -67,6 +68,7 @@ impl Sim {
             effort,
             isolated: false,
             findings: None,
+            html: None,
         }
     }
 
@@ -187,6 +189,11 @@ impl Sim {
         Sim { findings: Some(folder.as_ref().to_owned()), ..self }
     }
 
+    /// Has `run`, `fuzz` and `replay` write a timeline of their runs, as one self-contained page.
+    pub fn html(self, file: impl AsRef<Path>) -> Sim {
+        Sim { html: Some(file.as_ref().to_owned()), ..self }
+    }
+
     /// Makes one run of each case and variant: the calm one, unless there is a [`seed`](Sim::seed).
     #[track_caller]
     pub fn run(&self) -> Report {
@@ -282,16 +289,22 @@ impl Sim {
             let mut session =
                 Session::new(relaunch, if self.isolated { Isolation::Process } else { isolation });
             session.findings = self.findings.clone().unwrap_or(session.findings);
-            let mut judgements = Vec::new();
+            session.keep = if self.html.is_some() { Keep::History } else { Keep::Nothing };
+            let (mut judgements, mut timeline) = (Vec::new(), Timeline::default());
             for subject in self.subjects(selection)? {
                 let mut judgement = session.judge(&subject, task, &|_| {})?;
                 if self.findings.is_some() && matches!(task, Task::Fuzz(..)) {
                     session.save(&mut judgement)?;
                 }
+                self.html.iter().for_each(|_| timeline.add(&judgement));
                 // Reports are kept for workers, and the account has what a passing run needs.
                 judgement.results.trace = None;
                 judgement.again = relaunch::command();
                 judgements.push(judgement);
+            }
+            if let Some(file) = &self.html {
+                let written = std::fs::File::create(file).and_then(|file| timeline.write(file));
+                written.map_err(|error| place_of(file).error(error))?;
             }
             Ok(Report(judgements))
         })

@@ -14,27 +14,30 @@ use crate::explore::{Effort, Finding, Isolation, Status, Subject};
 use crate::report::{Judgement, Report, quoted};
 use crate::scenario::{Expectation, InputError, Scenario};
 
+/// The first argument that has a test binary act as the command line.
+pub const MARKER: &str = "settle";
 /// When set, each test also searches with this many runs.
 const RUNS_VARIABLE: &str = "SETTLE_RUNS";
 /// How many runs a search gets to find what is declared `FailsUnderSearch`.
 const RUNS_TO_FIND: u64 = 2_000;
 
+/// What all tests of one binary share.
+struct Harness {
+    suite: Suite,
+    session: Session,
+    /// The command that runs this binary, up to its arguments.
+    cargo: String,
+}
+
 impl Suite {
-    /// The `main` of a test target with `harness = false`.
-    ///
-    /// Each case and variant of each scenario in `folder` is a test. It must have its declared
-    /// outcome and match its snapshot in `snapshots/`. Each saved finding in `findings/` is a test
-    /// too, which fails if the finding is back.
-    pub fn test(self, folder: impl AsRef<Path>) -> ExitCode {
-        self.serve_if_worker();
-        let (suite, folder) = (Arc::new(self), folder.as_ref());
+    pub(crate) fn harness(self, folder: &Path, cargo: String) -> ExitCode {
         let session = Session::new(Relaunch::default(), Isolation::Worker);
+        let harness = Arc::new(Harness { suite: self, session, cargo });
         let scenarios = Scenario::find(folder).map(|files| {
-            files.iter().flat_map(|file| scenario_tests(&suite, &session, folder, file)).collect()
+            files.iter().flat_map(|file| scenario_tests(&harness, folder, file)).collect()
         });
-        let findings = Finding::load_all(&session.findings).map(|all| {
-            all.into_iter().map(|finding| finding_test(&suite, &session, finding)).collect()
-        });
+        let findings = Finding::load_all(&harness.session.findings)
+            .map(|all| all.into_iter().map(|finding| finding_test(&harness, finding)).collect());
         let tests = [("scenarios", scenarios), ("findings", findings)]
             .into_iter()
             .flat_map(|(name, tests)| tests.unwrap_or_else(|error| broken(name, error)));
@@ -46,7 +49,7 @@ fn broken(name: &str, error: InputError) -> Vec<Trial> {
     vec![Trial::test(name, move || Err(error.into()))]
 }
 
-fn scenario_tests(suite: &Arc<Suite>, session: &Session, folder: &Path, file: &Path) -> Vec<Trial> {
+fn scenario_tests(harness: &Arc<Harness>, folder: &Path, file: &Path) -> Vec<Trial> {
     let relative = file.strip_prefix(folder).ok().filter(|path| path.file_name().is_some());
     let stem = relative.or(file.file_name().map(Path::new)).unwrap_or(file).with_extension("");
     let path: Vec<String> = stem.iter().map(|part| part.to_string_lossy().into_owned()).collect();
@@ -61,12 +64,12 @@ fn scenario_tests(suite: &Arc<Suite>, session: &Session, folder: &Path, file: &P
         for variant in if variants.is_empty() { vec![None] } else { variants } {
             let tags = scenario.case.iter().chain(&variant).map(ToString::to_string);
             let name: Vec<String> = path.iter().cloned().chain(tags).collect();
-            let (suite, session, scenario, folders) =
-                (suite.clone(), session.clone(), scenario.clone(), path.len() - 1);
+            let (harness, scenario, folders) = (harness.clone(), scenario.clone(), path.len() - 1);
             tests.push(Trial::test(name.join("::"), move || {
-                let subjects = suite
+                let subjects = harness
+                    .suite
                     .select(std::slice::from_ref(&*scenario), &Selection { case: None, variant })?;
-                let account = judge(&session, &subjects[0], &name.join("::"))?;
+                let account = judge(&harness, &subjects[0], &name.join("::"))?;
                 let root = PathBuf::from_iter(
                     std::iter::once("snapshots").chain(name[..folders].iter().map(String::as_str)),
                 );
@@ -79,10 +82,12 @@ fn scenario_tests(suite: &Arc<Suite>, session: &Session, folder: &Path, file: &P
 }
 
 /// Returns the account for the snapshot.
-fn judge(session: &Session, subject: &Subject, name: &str) -> Result<String, Failed> {
+fn judge(harness: &Harness, subject: &Subject, name: &str) -> Result<String, Failed> {
+    let session = &harness.session;
     let search =
         |runs, until| Task::Fuzz(Effort { runs, until, jobs: Some(1), ..Effort::default() }, None);
-    let mut account = insist(session.judge(subject, &Task::Run(None), &|_| {})?, name)?.account;
+    let mut account =
+        insist(harness, session.judge(subject, &Task::Run(None), &|_| {})?, name)?.account;
     let task = match (declared(subject), std::env::var(RUNS_VARIABLE)) {
         (Expectation::FailsUnderSearch(check), _) => {
             account += &format!("Under search, fails \"{check}\".\n");
@@ -98,17 +103,17 @@ fn judge(session: &Session, subject: &Subject, name: &str) -> Result<String, Fai
     if !judgement.is_expected() {
         session.save(&mut judgement)?;
     }
-    insist(judgement, name).map(|_| account)
+    insist(harness, judgement, name).map(|_| account)
 }
 
-fn finding_test(suite: &Arc<Suite>, session: &Session, finding: Finding) -> Trial {
+fn finding_test(harness: &Arc<Harness>, finding: Finding) -> Trial {
     let file =
         finding.file.as_deref().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
     let name = format!("findings::{}", file.trim_end_matches(".finding.ron"));
-    let (suite, session) = (suite.clone(), session.clone());
+    let harness = harness.clone();
     Trial::test(name.clone(), move || {
-        let judgement = session.judge(
-            &suite.subject(&finding.subject())?,
+        let judgement = harness.session.judge(
+            &harness.suite.subject(&finding.subject())?,
             &Task::Replay(Box::new(finding)),
             &|_| {},
         )?;
@@ -121,19 +126,23 @@ fn finding_test(suite: &Arc<Suite>, session: &Session, finding: Finding) -> Tria
         if all_accounted_for && judgement.results.doubt.is_none() {
             Ok(())
         } else {
-            insist(judgement, &name).map(drop)
+            insist(&harness, judgement, &name).map(drop)
         }
     })
 }
 
-fn insist(judgement: Judgement, name: &str) -> Result<Judgement, Failed> {
+fn insist(harness: &Harness, judgement: Judgement, name: &str) -> Result<Judgement, Failed> {
     if judgement.is_expected() {
         return Ok(judgement);
+    }
+    let cargo = &harness.cargo;
+    if cfg!(feature = "cli") {
+        return Err(Report(vec![judgement.offering(&format!("{cargo} {MARKER}"), None)]).into());
     }
     let runs = std::env::var(RUNS_VARIABLE)
         .map(|runs| format!("{RUNS_VARIABLE}={} ", quoted(&runs)))
         .unwrap_or_default();
-    let again = format!("{runs}cargo test -- --exact {}", quoted(name));
+    let again = format!("{runs}{cargo} --exact {}", quoted(name));
     Err(Report(vec![Judgement { again, ..judgement }]).into())
 }
 

@@ -8,6 +8,7 @@ mod session;
 mod suite;
 
 pub use builder::Sim;
+pub use harness::MARKER;
 pub use live::Live;
 pub use session::{Session, Task};
 pub use suite::{Selection, Suite};

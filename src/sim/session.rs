@@ -9,7 +9,7 @@ use super::suite::place_of;
 use crate::check;
 use crate::choice::Faults;
 use crate::explore::worker::Relaunch;
-use crate::explore::{Campaign, Effort, Finding, Isolation, Plan, Progress, Status, Subject};
+use crate::explore::{Campaign, Effort, Finding, Isolation, Keep, Plan, Progress, Status, Subject};
 use crate::report::{Judgement, Mode};
 use crate::scenario::{Expectation, InputError};
 
@@ -28,12 +28,20 @@ pub struct Session {
     pub isolation: Isolation,
     /// The folder of saved findings.
     pub findings: PathBuf,
+    /// What traces keep of the stored objects.
+    pub keep: Keep,
     pub interrupted: Arc<AtomicBool>,
 }
 
 impl Session {
     pub fn new(relaunch: Relaunch, isolation: Isolation) -> Session {
-        Session { relaunch, isolation, findings: "findings".into(), interrupted: Arc::default() }
+        Session {
+            relaunch,
+            isolation,
+            findings: "findings".into(),
+            keep: Keep::Nothing,
+            interrupted: Arc::default(),
+        }
     }
 
     pub fn judge(
@@ -44,8 +52,14 @@ impl Session {
     ) -> Result<Judgement, InputError> {
         let began = Instant::now();
         let (relaunch, interrupted) = (&self.relaunch, &*self.interrupted);
-        let campaign =
-            Campaign { subject, relaunch, isolation: self.isolation, progress, interrupted };
+        let campaign = Campaign {
+            subject,
+            relaunch,
+            isolation: self.isolation,
+            keep: self.keep,
+            progress,
+            interrupted,
+        };
         let mut saved = match task {
             Task::Replay(finding) => vec![(**finding).clone()],
             _ => Finding::load_all(&self.findings)?
@@ -72,8 +86,10 @@ impl Session {
         }
         saved.truncate(results.reviewed.len());
         let judgement = Judgement::new(subject.id(), declared(subject), mode, results);
+        let wants_calm = self.keep == Keep::History && matches!(mode, Mode::Seeded | Mode::Replay);
         Ok(Judgement {
             saved,
+            calm: wants_calm.then(|| campaign.once(&Plan::default())).transpose()?,
             checks: check::of_every_run(&subject.setup, &subject.invariants),
             seconds: began.elapsed().as_secs_f64(),
             ..judgement

@@ -5,11 +5,11 @@ use std::process::Command;
 
 use serde_json::Value;
 
-const STALL: &str =
+pub const STALL: &str =
     concat!(env!("CARGO_MANIFEST_DIR"), "/scenarios/cloneset/under-replication.ron");
 
 /// The exit status, and all that was printed.
-fn settle(folder: &Path, arguments: &[&str]) -> (i32, String) {
+pub fn settle(folder: &Path, arguments: &[&str]) -> (i32, String) {
     let output = Command::new(env!("CARGO_BIN_EXE_settle"))
         .current_dir(folder)
         .args(arguments)
@@ -21,7 +21,7 @@ fn settle(folder: &Path, arguments: &[&str]) -> (i32, String) {
     )
 }
 
-fn with_scenario(text: &str) -> tempfile::TempDir {
+pub fn with_scenario(text: &str) -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("my test.ron"), text).unwrap();
     folder
@@ -97,7 +97,7 @@ fn bad_input_exits_with_2_and_names_file_line_and_cause() {
     assert!(status == 2 && text.contains("known: upstream, clamped"), "{text}");
 }
 
-const RACE: &str = r#"Scenario(
+pub const RACE: &str = r#"Scenario(
     steps: [
         Apply("{apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {containers: [{name: a, image: a}]}}"),
         Eventually("on the first node", "get('pod/web').spec.nodeName == 'node-1'"),

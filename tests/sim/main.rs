@@ -1,5 +1,8 @@
 //! The engine, the search and the command line, through the public API.
 
+#[path = "../support/mod.rs"]
+mod support;
+
 mod cli;
 mod controllers;
 mod determinism;
@@ -7,4 +10,6 @@ mod driving;
 mod engine;
 mod fatal;
 mod faults;
+mod reports;
 mod search;
+mod timeline;

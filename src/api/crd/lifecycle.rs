@@ -142,7 +142,8 @@ fn send(server: &mut Server, request: &Request) {
     let _ = crate::api::call::Call::new(server, request).and_then(|mut call| call.dispatch());
 }
 
-fn register(server: &mut Server, definition: &Json) {
+/// Serves the kind of an established definition.
+pub fn register(server: &mut Server, definition: &Json) {
     let (spec, names) = (&definition["spec"], &definition["status"]["acceptedNames"]);
     let (group, plural) = (spec["group"].text(), names["plural"].text());
     let mut spec = spec.clone();

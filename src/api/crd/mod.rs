@@ -14,4 +14,4 @@ pub use compiled::expression;
 pub use constraints::Constraints;
 pub use definition::{fill_defaults, prepare_definition, validate_definition};
 pub use instance::{admit_instance, prepare_instance, validate_instance};
-pub use lifecycle::{begin_deletion, follow_up};
+pub use lifecycle::{begin_deletion, follow_up, register};
