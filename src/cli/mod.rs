@@ -76,7 +76,8 @@ Examples:
     #[command(after_help = "\
 Examples:
   settle init
-  settle init --rust")]
+  settle init --rust --from ../settle
+  settle init --go")]
     Init(init::Init),
     /// Print completions for a shell
     #[command(after_help = "\

@@ -1,6 +1,6 @@
 //! Judging runs in real time, where no run repeats exactly and none can wait for long.
 
-use super::job::{Broken, Job, Outcome, Plan};
+use super::job::{Broken, Outcome, Plan};
 use super::lane::Lane;
 use super::tally::{Stop, accept};
 use super::trace::Role;

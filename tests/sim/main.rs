@@ -10,6 +10,8 @@ mod driving;
 mod engine;
 mod fatal;
 mod faults;
+mod init;
+mod manual;
 mod reports;
 mod search;
 mod timeline;

@@ -1,5 +1,6 @@
 //! `settle init`.
 
+mod go;
 mod rust;
 mod scenario;
 
@@ -22,10 +23,13 @@ pub struct Init {
     #[arg(value_name = "DIR", default_value = "scenarios")]
     folder: PathBuf,
     /// Also write tests/settle.rs for the Cargo package in this folder, and add the dependency
-    #[arg(long, group = "language")]
+    #[arg(long)]
     rust: bool,
-    /// The settle to depend on: a checkout or a git URL [default: the sources of this binary]
-    #[arg(long, value_name = "PATH|URL", requires = "language")]
+    /// Also write cmd/_sim/main.go for the Go module in this folder, after its own main
+    #[arg(long, conflicts_with_all = ["rust", "from"])]
+    go: bool,
+    /// For --rust, the settle to depend on: a checkout or a git URL [default: the sources of this binary]
+    #[arg(long, value_name = "PATH|URL", requires = "rust")]
     from: Option<String>,
 }
 
@@ -45,11 +49,14 @@ impl Init {
     pub fn run(self, program: &str) -> Result<ExitCode, Error> {
         let (scenario, remark) = if self.rust {
             self.scaffold(rust::glue(self.source()?, &self.folder)?)?
+        } else if self.go {
+            self.scaffold(go::glue(&self.folder)?)?
         } else {
             let scenario = self.folder.join("starter.ron");
             create(&scenario, STARTER)?;
-            let remark =
-                format!("For your own operator, run `{program} init --rust` in its folder.");
+            let remark = format!(
+                "For your own operator, run `{program} init --rust` or `--go` in its folder."
+            );
             (scenario, remark)
         };
         let file = quoted(&scenario.to_string_lossy());

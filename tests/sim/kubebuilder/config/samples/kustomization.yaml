@@ -1,0 +1,1 @@
+resources: [web_v1_web.yaml]
