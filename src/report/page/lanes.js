@@ -11,6 +11,7 @@ const MARKS = {
   Script: ["◆", "Script"],
   Milestone: ["◇", "Script"],
   Write: ["●", "Write"],
+  Call: ["◉", "Write"],
   Cluster: ["●", "Cluster"],
   Event: ["▾", "Event"],
   Refusal: ["✕", "Refusal"],

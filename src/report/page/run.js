@@ -6,7 +6,7 @@ const LANDMARKS = new Set(["Milestone", "Departure", "Life", "Failure"]);
 const LATE_MILLIS = 100;
 const CHATTER = new Set(["Read", "Reply"]);
 /** These are compared with the run beside. */
-const DEEDS = new Set(["Write", "Refusal", "Cluster", "Script", "Milestone", "Life"]);
+const DEEDS = new Set(["Write", "Call", "Refusal", "Cluster", "Script", "Milestone", "Life"]);
 
 /** Applies a delta: `[value]` replaces, `[]` removes, and an object holds the deltas of its parts. */
 function patched(value, delta) {
