@@ -20,6 +20,9 @@ var hooks, builtBySettle = any(new(runtime.Frames)).(interface {
 	SettleCapture(onWrite func([]byte), outbox *[]byte, fd int)
 })
 
+// toSimulator holds the original standard input and output, which a collection would close.
+var toSimulator [2]*os.File
+
 const millisecond = 1_000_000
 
 // Serve calls run once in each life of the controller, and never returns.
@@ -28,7 +31,7 @@ func Serve(run func(apiServer http.RoundTripper) error) {
 		fmt.Fprintln(os.Stderr, `This program runs only in a simulation. Name its folder in a scenario, as in Go("./cmd/sim").`)
 		os.Exit(2)
 	}
-	// Their descriptors lead to the simulator.
+	toSimulator = [2]*os.File{os.Stdin, os.Stdout}
 	os.Stdin, os.Stdout = nil, os.Stderr
 	hooks.SettleIdle()
 	awaitLife()
@@ -58,12 +61,12 @@ func Serve(run func(apiServer http.RoundTripper) error) {
 // work lets the goroutines run to the end of the millisecond start. For as long as they have nothing
 // to say, it goes on to the timers of the next ahead milliseconds.
 func work(start, ahead int64) {
-	now, silence := start, 0
+	now := start
 	hooks.SettleAdvance(now * millisecond)
 	for {
 		timer := hooks.SettleIdle()
 		due := timer / millisecond
-		if timer == 0 || due > start+ahead || due > now && len(outbox.frames) > silence {
+		if timer == 0 || due > start+ahead || due > now && outbox.used {
 			send(frame{kind: kindIdle, number: uint64(due)})
 			flush()
 			return
@@ -71,7 +74,7 @@ func work(start, ahead int64) {
 		if due > now {
 			// It waits in the outbox, so that it is sent even if the process dies.
 			outbox.frames = frame{kind: kindClock, number: uint64(due)}.appendTo(outbox.frames[:0])
-			now, silence = due, headSize
+			now = due
 		}
 		hooks.SettleAdvance(timer)
 	}

@@ -75,17 +75,19 @@ func text(s string) [][]byte {
 var outbox struct {
 	sync.Mutex
 	frames []byte
+	// used tells whether anything was sent since it last was. The runtime may have emptied frames.
+	used bool
 }
 
 func send(f frame) {
 	outbox.Lock()
 	defer outbox.Unlock()
-	outbox.frames = f.appendTo(outbox.frames)
+	outbox.frames, outbox.used = f.appendTo(outbox.frames), true
 }
 
 func flush() {
 	write(outbox.frames)
-	outbox.frames = outbox.frames[:0]
+	outbox.frames, outbox.used = outbox.frames[:0], false
 }
 
 func write(data []byte) {
