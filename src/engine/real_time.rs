@@ -138,14 +138,15 @@ impl Run<'_> {
     }
 
     /// Whether a window that seemed to have passed has further to go.
-    pub(super) fn is_more_to_come(&mut self) -> bool {
+    pub(super) fn is_more_to_come(&mut self) -> Result<bool, Halt> {
         if !self.is_real_time() {
-            return false;
+            return Ok(false);
         }
         let horizon = whole_millis(self.setup.scenario.settling.horizon);
         let soon = self.now..=self.stillness.last_change() + horizon;
         let timer = self.cluster.next_timer().map(|time| self.when(time));
         timer.filter(|at| soon.contains(at)).into_iter().for_each(|at| self.stillness.disturb(at));
-        self.now < self.stillness.quiet_at()
+        // The window may also have ended between two requests of one piece of work.
+        Ok(self.now < self.stillness.quiet_at() || self.step(self.now + GRACE / 4)?)
     }
 }

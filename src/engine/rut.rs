@@ -1,4 +1,6 @@
-//! Tells a write loop in real time, where a thousand changes would take too long to wait for.
+//! Tells a loop in real time, where thousands of steps would take too long to wait for.
+
+use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
@@ -6,8 +8,11 @@ use crate::driver::Millis;
 use crate::json::Text;
 
 /// A loop is at least so many changes, which go on for so many quiet windows.
-const CHANGES: u32 = 16;
-const WINDOWS: Millis = 4;
+const CHANGES: u32 = 12;
+const WINDOWS: Millis = 3;
+/// Or so many steps that change nothing, and more for each object that there is to look at.
+const SPINS: usize = 200;
+const SPINS_PER_OBJECT: usize = 20;
 
 /// The changes that controllers have made since the cluster last got anywhere.
 #[derive(Default)]
@@ -18,6 +23,8 @@ pub struct Rut {
     first: Millis,
     last: Millis,
     changes: u32,
+    /// The times of the steps since the last change or idle moment.
+    spun: Range<Millis>,
 }
 
 impl Rut {
@@ -26,7 +33,8 @@ impl Rut {
     }
 
     pub fn begin_phase(&mut self) {
-        *self = Rut::new(self.quiet);
+        self.touched.clear();
+        self.changes = 0;
     }
 
     /// Work moves on to further objects. So does a loop that replaces one for ever, but it soon has
@@ -42,6 +50,16 @@ impl Rut {
             (self.first, self.changes) = (now, 0);
         }
         (self.last, self.changes) = (now, self.changes + 1);
+    }
+
+    /// `spins` is how many steps have come just before this one, and changed nothing.
+    pub fn step(&mut self, spins: usize, now: Millis) {
+        self.spun = if spins == 0 { now } else { self.spun.start }..now;
+    }
+
+    pub fn is_a_spin(&self, spins: usize, objects: usize) -> bool {
+        spins > SPINS + SPINS_PER_OBJECT * objects
+            && self.spun.end - self.spun.start >= WINDOWS * self.quiet
     }
 
     pub fn is_a_loop(&self) -> bool {
@@ -66,9 +84,9 @@ mod tests {
 
     #[test]
     fn rewriting_or_replacing_one_object_is_a_loop_within_twenty_seconds() {
-        assert_eq!(called_at(10, 4, |_| 0), Some(8_000));
-        assert_eq!(called_at(1_000, 4, |_| 0), Some(15_000));
-        assert_eq!(called_at(100, 4, |n| n / 2), Some(11_000));
+        assert_eq!(called_at(10, 4, |_| 0), Some(6_000));
+        assert_eq!(called_at(1_000, 4, |_| 0), Some(11_000));
+        assert_eq!(called_at(100, 4, |n| n / 2), Some(9_000));
     }
 
     #[test]

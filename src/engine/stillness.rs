@@ -119,6 +119,11 @@ impl<'a> Stillness<'a> {
             || self.spinning > 5000 + 100 * size
             || self.objects > 4 * self.asked_for
             || self.rut.as_ref().is_some_and(Rut::is_a_loop)
+            || self.spins_in_real_time()
+    }
+
+    fn spins_in_real_time(&self) -> bool {
+        self.rut.as_ref().is_some_and(|rut| rut.is_a_spin(self.spinning, self.objects))
     }
 
     pub fn idle(&mut self, duration: Millis) {
@@ -132,6 +137,7 @@ impl<'a> Stillness<'a> {
     }
 
     pub fn step(&mut self, entry: &Entry) {
+        self.rut.iter_mut().for_each(|rut| rut.step(self.spinning, entry.at));
         self.spinning += usize::from(entry.at >= self.held_until);
         if let (What::Request(_), Some((site, _))) = (&entry.what, &entry.point) {
             self.last_request = Some(site.clone());
@@ -208,7 +214,7 @@ impl<'a> Stillness<'a> {
 
     /// Names what keeps happening, and who does it.
     pub fn explain(&self, server: &Server, names: &Names) -> Failure {
-        if self.spinning > RECENT * 10 {
+        if self.spinning > RECENT * 10 || self.spins_in_real_time() {
             let request = self
                 .last_request
                 .as_ref()

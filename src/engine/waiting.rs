@@ -73,7 +73,7 @@ impl Run<'_> {
         self.stirred = false;
         let stepped =
             self.now < self.stillness.quiet_at() && self.step(self.stillness.quiet_at())?;
-        Ok(stepped || self.is_more_to_come())
+        Ok(stepped || self.is_more_to_come()?)
     }
 
     /// Steps until stored state has stayed the same for the quiet window.
@@ -84,12 +84,13 @@ impl Run<'_> {
 
     fn settle_by(&mut self, horizon: Millis) -> Result<(), Halt> {
         self.stirred = false;
-        while self.step(self.stillness.quiet_at())? || self.is_more_to_come() {
+        while self.step(self.stillness.quiet_at())? || self.is_more_to_come()? {
             if self.stillness.last_change() > horizon {
                 return Err(self.never_settles());
             }
-            // Polling may leave no idle moment.
-            if self.now > self.stillness.quiet_at() + PATIENCE {
+            // Polling may leave no idle moment. In real time it takes longer to tell it from spinning.
+            let patience = if self.is_real_time() { 10 * PATIENCE } else { PATIENCE };
+            if self.now > self.stillness.quiet_at() + patience {
                 break;
             }
         }

@@ -272,13 +272,12 @@ impl Suite {
         scenario
             .controllers
             .iter()
-            .map(|spec| {
-                self.attach_one(spec, &scenario.path).map_err(|cause| spec.place.error(cause))
-            })
+            .map(|spec| self.attach_one(spec, scenario).map_err(|cause| spec.place.error(cause)))
             .collect()
     }
 
-    fn attach_one(&self, spec: &ControllerSpec, file: &Path) -> Result<Attached, String> {
+    fn attach_one(&self, spec: &ControllerSpec, scenario: &Scenario) -> Result<Attached, String> {
+        let file = &scenario.path;
         match &spec.program {
             Program::Rust(name) => {
                 let Some(Registered { launcher, variants, .. }) =
@@ -308,7 +307,8 @@ impl Suite {
                 })
             }
             Program::Process(command) => {
-                let launcher = Arc::new(Process::new(command, file)?);
+                let launcher =
+                    Arc::new(Process::new(command, file, !scenario.stand_ins.is_empty())?);
                 Ok(Attached { spec: spec.clone(), launcher, variants: Vec::new() })
             }
             #[cfg(unix)]

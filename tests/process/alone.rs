@@ -9,6 +9,7 @@ use kube::api::{Api, Patch, PatchParams, PostParams};
 use kube::runtime::{Controller, controller::Action, watcher};
 use kube::{Client, ResourceExt};
 use serde_json::json;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 struct Operator {
     maps: Api<ConfigMap>,
@@ -24,6 +25,11 @@ async fn operator() {
     let mut sources = "app=source";
     match manner.as_str() {
         "slow to start" => tokio::time::sleep(Duration::from_millis(1500)).await,
+        "spins" => loop {
+            maps.watch(&Default::default(), "0").await.map(drop).unwrap();
+            maps.get_opt("absent").await.unwrap();
+        },
+        "calls out" => call_stand_in().await,
         "gives up" => panic!("the licence has run out"),
         "only once" if std::fs::File::create_new("once").is_err() => sources = "app=none",
         _ => {}
@@ -33,6 +39,17 @@ async fn operator() {
         .run(reconcile, retry, Arc::new(Operator { maps, manner }))
         .for_each(|_| async {})
         .await;
+}
+
+async fn call_stand_in() {
+    let proxy = std::env::var("http_proxy").unwrap().replace("http://", "");
+    let mut socket = tokio::net::TcpStream::connect(proxy).await.unwrap();
+    let head =
+        "POST http://cloud.invalid/logs HTTP/1.1\r\nhost: cloud.invalid\r\nconnection: close";
+    socket.write_all(format!("{head}\r\ncontent-length: 2\r\n\r\neu").as_bytes()).await.unwrap();
+    let mut answer = String::new();
+    socket.read_to_string(&mut answer).await.unwrap();
+    assert!(answer.ends_with("\r\n\r\nmade"), "{answer}");
 }
 
 async fn reconcile(source: Arc<ConfigMap>, operator: Arc<Operator>) -> kube::Result<Action> {

@@ -1,5 +1,9 @@
 //! How a run with a program is judged.
 
+use std::collections::BTreeMap;
+
+use kube_settle::{Sim, Verdict};
+
 use crate::Folder;
 
 /// Short windows, since these tests wait for them.
@@ -37,6 +41,11 @@ fn settling_waits_for_pods_that_take_longer_than_the_quiet_period() {
 fn a_write_loop_fails_with_the_field_and_what_the_program_printed() {
     let phrases = ["\"quiet\"", "data.seen of configmap/source keeps being", "reconciling source"];
     steps("loops", APPLY).settle("run .").expect(1, &phrases);
+}
+
+#[test]
+fn requests_that_never_pause_fail() {
+    steps("spins", "").settle("run .").expect(1, &["\"quiet\"", "requests never pause"]);
 }
 
 #[test]
@@ -82,4 +91,19 @@ fn a_lost_reply_breaks_the_connection() {
     let lost = r#"Inject("operator", "create", "configmaps", LoseReply)"#;
     let twice = r#"Expect("twice", "size(list('configmaps -l app=copy')) == 2")"#;
     steps("forgets", &format!("{lost}, {APPLY}, Settle, {twice}")).settle("run .").expect(0, &[]);
+}
+
+#[test]
+fn a_program_reaches_stand_ins_through_its_proxy() {
+    type Cloud = BTreeMap<String, BTreeMap<String, String>>;
+    let cloud = |cloud: &mut Cloud, request: http::Request<Vec<u8>>| {
+        let (name, region) = (&request.uri().path()[1..], String::from_utf8_lossy(request.body()));
+        cloud.insert("buckets".into(), [(name.into(), region.into())].into());
+        http::Response::new("made")
+    };
+    let stand_in = r#"stand_ins: {"cloud": (hosts: ["cloud.invalid"], collections: ["buckets"])}"#;
+    let made = r#"Expect("made", "exists('buckets.cloud/logs')")"#;
+    let folder = Folder::of_operator("calls out", &format!("{BRISK}, {stand_in}, steps: [{made}]"));
+    let report = Sim::from_file(folder.path().join("test.ron")).stand_in("cloud", cloud).run();
+    assert_eq!(report.verdict(), Verdict::Pass);
 }

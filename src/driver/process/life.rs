@@ -17,7 +17,7 @@ use tokio::runtime::{Builder, Runtime};
 use tower_service::Service as _;
 
 use super::family::Family;
-use super::{Process, output};
+use super::{Process, output, proxy};
 use crate::driver::activity::Patience;
 use crate::driver::rust::Service;
 use crate::driver::{Boot, Driver, Input, Millis, Output, environment};
@@ -64,6 +64,9 @@ impl Life {
         let printed = runtime.block_on(async { pipe::Receiver::from_owned_fd(printed.into()) })?;
         runtime.spawn(output::read_lines(printed, sender));
         let mut command = command(process, boot, home.path(), sink)?;
+        if process.has_stand_ins {
+            command.envs(runtime.block_on(proxy::serve(service.elsewhere()))?);
+        }
         let family = Family::start(command.env("KUBECONFIG", kubeconfig.path()), home.path())?;
         Ok(Life {
             family,

@@ -3,6 +3,7 @@
 mod family;
 mod life;
 mod output;
+mod proxy;
 
 use std::path::{Path, PathBuf};
 
@@ -16,17 +17,22 @@ pub struct Process {
     program: String,
     args: Vec<String>,
     folder: PathBuf,
+    has_stand_ins: bool,
 }
 
 impl Process {
     /// `command` runs in the folder of the file `scenario`.
-    pub fn new(command: &[String], scenario: &Path) -> Result<Process, String> {
+    pub fn new(
+        command: &[String],
+        scenario: &Path,
+        has_stand_ins: bool,
+    ) -> Result<Process, String> {
         let (program, args) = command.split_first().ok_or("`Process` needs a program")?;
         if std::env::var_os(CONSENT_VARIABLE).is_none() {
             refuse_beside(Path::new(SERVICE_ACCOUNT))?;
         }
         let folder = Path::new(".").join(scenario).with_file_name("");
-        Ok(Process { program: program.clone(), args: args.to_vec(), folder })
+        Ok(Process { program: program.clone(), args: args.to_vec(), folder, has_stand_ins })
     }
 }
 

@@ -43,7 +43,7 @@ impl Service {
         self.wire.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(super) fn elsewhere(&self) -> Service {
+    pub(in crate::driver) fn elsewhere(&self) -> Service {
         Service { is_elsewhere: true, ..self.clone() }
     }
 
