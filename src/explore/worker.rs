@@ -199,10 +199,13 @@ fn last_outcome(fatal: Fatal) -> Outcome {
         cause: fatal.to_string(),
         ..Broken::default()
     };
-    Outcome {
-        broken: vec![broken],
-        fatal: true,
-        departures: take_departures(),
-        ..Outcome::default()
-    }
+    let departures = take_departures();
+    // Operators commonly list their kind as they start, and exit if that fails. Their pod would be
+    // started again, as after the crashes that a search injects anyway.
+    let is_refused_read = |Departure { at, twist }: &Departure| {
+        matches!((at.action.as_str(), twist), ("get" | "list", Twist::Refuse(_)))
+    };
+    let is_excused = fatal == Fatal::Exit && departures.iter().any(is_refused_read);
+    let broken = if is_excused { Vec::new() } else { vec![broken] };
+    Outcome { broken, fatal: true, departures, ..Outcome::default() }
 }

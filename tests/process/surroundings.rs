@@ -4,6 +4,7 @@ use std::io::ErrorKind;
 use std::net::{TcpListener, TcpStream, ToSocketAddrs, UdpSocket};
 use std::process::Command;
 
+use k8s_openapi::api::core::v1::ConfigMap;
 use kube_settle::{Context, Sim, Verdict};
 
 /// Cargo sets it for each test, so it stands for anything in the user's environment.
@@ -63,6 +64,20 @@ fn a_listener_gets_a_free_port_in_place_of_the_one_that_it_asks_for() {
         listener.accept().await
     };
     assert_eq!(Sim::new().controller("metrics", serve).fuzz(8).verdict(), Verdict::Pass);
+}
+
+#[test]
+fn exiting_because_the_first_list_fails_is_no_finding_but_aborting_is() {
+    let search = |give_up: fn()| {
+        let main = move |cx: Context| async move {
+            let maps = kube::Api::<ConfigMap>::all(cx.client());
+            maps.list(&Default::default()).await.inspect_err(|_| give_up())
+        };
+        let sim = Sim::new().controller("wary", main).faults(&["errors"]).isolated();
+        sim.exhaustive(1).try_fuzz(20).unwrap().verdict()
+    };
+    assert_eq!(search(|| std::process::exit(1)), Verdict::Pass);
+    assert_eq!(search(|| std::process::abort()), Verdict::Fail);
 }
 
 /// Two controllers, which have `MODE` set to their name and variant, and check it with `sees`.
