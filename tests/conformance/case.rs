@@ -31,7 +31,7 @@ pub struct Case {
 
 #[derive(Clone, Deserialize, Serialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-struct Step {
+pub struct Step {
     method: String,
     path: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -87,7 +87,8 @@ impl Case {
         Ok(Case { steps, ..self.clone() })
     }
 
-    fn play(
+    /// Shows `judge` each reply, and the normalised answer that it makes.
+    pub fn play(
         &self,
         api: &mut dyn Api,
         mut judge: impl FnMut(&Step, &Reply, Json) -> Result<()>,
@@ -97,9 +98,11 @@ impl Case {
             Json::from(json!({"ns": namespace, "group": format!("{namespace}.example.com")}));
         let mut normaliser = Normaliser::new(&namespace, self.managed_fields);
         self.steps.iter().for_each(|step| normaliser.keep(&step.body));
-        api.ok(
-            &Call::new("POST", "/api/v1/namespaces").body(json!({"metadata": {"name": namespace}}))
-        );
+        let body = json!({"metadata": {"name": namespace}});
+        let created = api.send(&Call::new("POST", "/api/v1/namespaces").body(body))?;
+        if created.code != 201 {
+            return Err(format!("cannot create a namespace: {}", created.body).into());
+        }
         for (number, step) in (1..).zip(&self.steps) {
             let place = |error| format!("step {number}, {} {}: {error}", step.method, step.path);
             let reply = step.send(api, &saved).map_err(place)?;
@@ -163,6 +166,9 @@ fn substitute(value: &Json, saved: &Json) -> Result<Json> {
 }
 
 fn expand(text: &str, saved: &Json, escape: impl Fn(&str) -> String) -> Result<String> {
+    if !text.contains('$') {
+        return Ok(text.to_owned());
+    }
     REFERENCE.captures_iter(text).try_fold(text.to_owned(), |text, reference| {
         let value = look_up(&reference[1], saved)?;
         let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);

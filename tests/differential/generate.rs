@@ -218,8 +218,11 @@ impl Writer<'_> {
             2 => object["metadata"]["namespace"] = "elsewhere".into(),
             _ => {}
         }
-        if self.kind.plural == "services" && object["metadata"]["name"].is_null() {
-            // The real server would spend minutes on trying each address of its range for it.
+        // The real server would spend minutes on trying each address of its range for a nameless
+        // Service, and would give a LimitRange a random name, and so a random place in lists.
+        if matches!(&*self.kind.plural, "services" | "limitranges")
+            && object["metadata"]["name"].is_null()
+        {
             object["metadata"]["name"] = name.into();
         }
         let path = self.collection() + &self.options();

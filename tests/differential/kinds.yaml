@@ -405,6 +405,23 @@ kinds:
   subresources: [status]
   parts: [{spec: {minReplicas: 2}}, {spec: {maxReplicas: 1}}, {spec: {behavior: {scaleDown: {stabilizationWindowSeconds: 60}}}}]
   statuses: [{currentReplicas: 2, desiredReplicas: 3}]
+- plural: limitranges
+  base: {apiVersion: v1, kind: LimitRange}
+  parts:
+  - {spec: {limits: [{type: Container, max: {cpu: 2}, min: {cpu: 100m, memory: 64Mi}}]}}
+  - {spec: {limits: [{type: Container, default: {cpu: 1}, defaultRequest: {cpu: "0.5"}, maxLimitRequestRatio: {cpu: 4}, min: {cpu: 500m}, max: {cpu: 3}}]}}
+  - {spec: {limits: [{type: Pod, max: {memory: 1024Mi}, default: {}}, {type: PersistentVolumeClaim, min: {storage: 1Gi}}]}}
+  - {spec: {limits: [{type: Container, default: {example.com/gpu: 1}, defaultRequest: {example.com/gpu: 1}}]}}
+- plural: resourcequotas
+  base: {apiVersion: v1, kind: ResourceQuota}
+  subresources: [status]
+  parts:
+  - {spec: {hard: {pods: 2, requests.cpu: "0.5"}}}
+  - {spec: {hard: {count/deployments.apps: 1, services: 3, limits.memory: 1024Mi}}}
+  - {spec: {scopes: [BestEffort]}}
+  - {spec: {scopes: [Terminating, NotBestEffort]}}
+  - {spec: {scopeSelector: {matchExpressions: [{scopeName: PriorityClass, operator: In, values: [high]}, {scopeName: NotTerminating, operator: Exists}]}}}
+  statuses: [{hard: {pods: 2}, used: {pods: 1}}, {used: {requests.cpu: 500u}}]
 - plural: widgets
   base: {apiVersion: differential.example.com/v1, kind: Widget, spec: {size: 1}}
   subresources: [status, scale]

@@ -17,6 +17,7 @@ static UID: LazyLock<Regex> =
 static TIMESTAMP: LazyLock<Regex> =
     LazyLock::new(|| Regex::new("^[0-9]{4}(-[0-9]{2}){2}T[0-9]{2}(:[0-9]{2}){2}Z$").unwrap());
 
+const UID_LENGTH: usize = 36;
 /// The longest `generateName` that the server keeps whole.
 const PREFIX_MAX: usize = 58;
 
@@ -72,7 +73,9 @@ impl Normaliser {
             "clusterIP" | "clusterIPs" if is_address() && !self.spelled_out(text) => {
                 self.label("ip", text)
             }
-            _ if TIMESTAMP.is_match(text) && !self.spelled_out(text) => "<time>".into(),
+            _ if text.ends_with('Z') && TIMESTAMP.is_match(text) && !self.spelled_out(text) => {
+                "<time>".into()
+            }
             _ => self.text(text),
         }
     }
@@ -81,6 +84,9 @@ impl Normaliser {
         let aliases = self.aliases.iter().rev();
         let text =
             aliases.fold(text.to_owned(), |text, (actual, alias)| text.replace(actual, alias));
+        if text.len() < UID_LENGTH {
+            return text;
+        }
         let label = |uid: &regex::Captures<'_>| match self.spelled_out(&uid[0]) {
             true => uid[0].to_owned(),
             false => self.label("uid", &uid[0]),
