@@ -11,6 +11,8 @@ pub struct Call<'a> {
     pub resource: Resource,
     /// For the `Warning` headers of the answer.
     pub warnings: Vec<String>,
+    /// Where the decoded body was [respelled](super::schema::Decoded::respelled).
+    pub respelled: Json,
     /// Reads that accept a stale state get the one at this revision.
     pub lagging_at: Option<Revision>,
     /// Whether objects are held to etcd's size limit. Measuring one means encoding it, which only
@@ -26,6 +28,7 @@ impl<'a> Call<'a> {
             request,
             resource,
             warnings: Vec::new(),
+            respelled: Json::Null,
             lagging_at: None,
             measures: false,
         })
@@ -90,6 +93,14 @@ impl<'a> Call<'a> {
         self.server.get(&self.request.key).cloned().ok_or_else(|| self.subject().not_found())
     }
 
+    /// A stored object as this request is answered with it.
+    pub fn show(&self, object: &Object) -> Object {
+        match self.request.subresource.as_str() {
+            "status" => self.resource.in_version(object),
+            _ => self.resource.show(object),
+        }
+    }
+
     /// Stores `new` in place of `old`, unless they are equal or this is a dry run.
     pub fn commit(
         &mut self,
@@ -97,14 +108,17 @@ impl<'a> Call<'a> {
         old: Option<&Object>,
         mut new: Json,
     ) -> Result<Object, Error> {
-        if let Some(old) = old.filter(|old| *old.json() == new && !old.lacks_defaults()) {
+        let reads_otherwise = self.resource.rules().default_on_read(&mut new)
+            || self.resource.is_stored() && self.applies_empty_metadata(&new);
+        if let Some(old) =
+            old.filter(|old| *old.json() == new && old.reads_otherwise() == reads_otherwise)
+        {
             return Ok(old.clone());
         }
-        let lacks_defaults = old.is_none() && self.resource.rules().default_on_read(&mut new);
         if self.request.options.dry_run {
             return Ok(Object::new(key.clone(), old.map_or(0, Object::revision), new));
         }
-        let new = Object::stamped(key.clone(), self.server.revision() + 1, new, lacks_defaults);
+        let new = Object::stamped(key.clone(), self.server.revision() + 1, new, reads_otherwise);
         if self.measures && new.encoded().len() > OBJECT_BYTES_MAX {
             return Err(Error::plain("etcdserver: request is too large"));
         }

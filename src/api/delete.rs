@@ -35,6 +35,7 @@ impl Call<'_> {
 
     fn admit_deletion(&mut self, live: &Object) -> Result<(), Error> {
         let shown = self.resource.show(live);
+        self.check_policies(Some(&shown), &Json::Null)?;
         self.call_webhooks(Some(&shown), &mut Json::Null)
     }
 

@@ -38,6 +38,12 @@ impl KindId {
     pub const CUSTOM_RESOURCE_DEFINITION: KindId = KindId(23);
     pub const MUTATING_WEBHOOK_CONFIGURATION: KindId = KindId(24);
     pub const VALIDATING_WEBHOOK_CONFIGURATION: KindId = KindId(25);
+    pub const LIMIT_RANGE: KindId = KindId(28);
+    pub const RESOURCE_QUOTA: KindId = KindId(31);
+    pub const INGRESS_CLASS: KindId = KindId(41);
+    pub const ADMISSION_POLICY: KindId = KindId(55);
+    pub const ADMISSION_POLICY_BINDING: KindId = KindId(56);
+    pub const RESOURCE_CLAIM: KindId = KindId(59);
 }
 
 /// A built-in kind, or one that a CustomResourceDefinition made.

@@ -34,8 +34,9 @@ struct Version {
     revision: Revision,
     json: Json,
     encoded: OnceLock<Encoding>,
-    /// The real server stores it without some defaults, so its next write is never a no-op.
-    lacks_defaults: bool,
+    /// What the real server stores is not quite what it reads back, say for lack of a default. So
+    /// writing back what was read is a change.
+    reads_otherwise: bool,
 }
 
 /// JSON text that begins with `apiVersion` and `kind`, so that a list can leave them out.
@@ -72,7 +73,7 @@ impl Object {
             revision,
             json,
             encoded: OnceLock::new(),
-            lacks_defaults: false,
+            reads_otherwise: false,
         }))
     }
 
@@ -146,14 +147,14 @@ impl Object {
         key: Key,
         revision: Revision,
         mut json: Json,
-        lacks_defaults: bool,
+        reads_otherwise: bool,
     ) -> Object {
         json["metadata"]["resourceVersion"] = smol_str::format_smolstr!("{revision}").into();
-        Object(Arc::new(Version { key, revision, json, encoded: OnceLock::new(), lacks_defaults }))
+        Object(Arc::new(Version { key, revision, json, encoded: OnceLock::new(), reads_otherwise }))
     }
 
-    pub(super) fn lacks_defaults(&self) -> bool {
-        self.0.lacks_defaults
+    pub(super) fn reads_otherwise(&self) -> bool {
+        self.0.reads_otherwise
     }
 }
 

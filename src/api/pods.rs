@@ -13,6 +13,7 @@ impl Call<'_> {
         let mut binding = self.decode_as(&Text::new_static("v1"), "Binding")?;
         let key = self.pod_named_in(&binding)?;
         self.call_webhooks(None, &mut binding)?;
+        self.check_policies(None, &binding)?;
         validate_target(&binding)?;
         let subject = Subject { group: "", resource: "pods", name: &key.name };
         let live = self.server.get(&key).cloned().ok_or_else(|| subject.not_found())?;
@@ -49,6 +50,7 @@ impl Call<'_> {
             .decode_as(&Text::new_static("policy/v1"), "Eviction")?;
         self.pod_named_in(&eviction)?;
         self.call_webhooks(None, &mut eviction)?;
+        self.check_policies(None, &eviction)?;
         request.options.read_delete_options(&eviction["deleteOptions"])?;
         let mut deletion = Call::new(self.server, &request)?;
         let mut pod = deletion.live()?;

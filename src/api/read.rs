@@ -20,7 +20,7 @@ impl Call<'_> {
         let key = &self.request.key;
         let table = self.server.store.table_at(key.kind, self.read_revision()?);
         let object = table.get(key).ok_or_else(|| self.subject().not_found())?;
-        Ok(Answer::of(self.resource.show(object)))
+        Ok(Answer::of(self.show(object)))
     }
 
     pub fn list(&self) -> Result<Answer, Error> {

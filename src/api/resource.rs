@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::kinds::Rules;
+use super::kinds::{Rules, decorate_service};
 use super::{Error, Kind, KindId, Object, Subject, Version};
 use crate::json::Json;
 
@@ -63,6 +63,17 @@ impl Resource {
 
     /// A stored object as a reader of this version sees it.
     pub fn show(&self, object: &Object) -> Object {
+        self.decorated(object).map_or_else(|| self.in_version(object), |json| object.showing(json))
+    }
+
+    /// What reading makes of a stored object, if it makes any difference. Patches and the `status`
+    /// subresource go without.
+    pub fn decorated(&self, object: &Json) -> Option<Json> {
+        (self.kind.id == KindId::SERVICE).then(|| decorate_service(object))?
+    }
+
+    /// A stored object in this version.
+    pub fn in_version(&self, object: &Object) -> Object {
         let is_outdated = object.revision() < self.kind.defined_at && object.revision() != 0;
         if self.is_stored() && !is_outdated {
             return object.clone();

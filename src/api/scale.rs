@@ -40,6 +40,7 @@ impl Call<'_> {
         let mut scale = self.propose(&form, &current)?;
         self.admit_to_namespace(live.name(), false)?;
         self.call_webhooks(Some(&current), &mut scale)?;
+        self.check_policies(Some(&current), &scale)?;
         let wanted = scale["spec"]["replicas"].int();
         if !resource.kind.is_custom() {
             let causes = Causes::default();
@@ -60,6 +61,42 @@ impl Call<'_> {
         let stored = self.update(&live, &parent, object, "")?;
         Ok(Answer::Other { code: 200, body: resource.scale_of(&resource.show(&stored))? })
     }
+}
+
+/// The real server turns the `Scale` of a custom object into its version with the converter of the
+/// object. So an apply fails if it changes anything, or has to make up a first manager.
+pub fn apply_to_custom(
+    manager: &fields::Manager<'_>,
+    scale: &Json,
+    config: &Json,
+    force: bool,
+) -> Result<Json, Error> {
+    let unconverted = |context: &str, name: &str| {
+        Error::plain(format!(
+            "{context} ({name}; autoscaling/v1, Kind=Scale) to proper version: \
+             request to convert CR to an invalid group/version: autoscaling/v1"
+        ))
+    };
+    manager.check_type(scale, config)?;
+    if scale["metadata"]["managedFields"].is_null() {
+        return Err(unconverted(
+            "failed to create manager for existing fields: failed to convert live object",
+            "/",
+        ));
+    }
+    let (applied, decoded) = manager.apply(scale, config, force)?;
+    let mut unmanaged = applied.clone();
+    unmanaged["metadata"].set("managedFields", &scale["metadata"]["managedFields"]);
+    let replicas = config["spec"].get("replicas");
+    if unmanaged != *scale
+        || !decoded.respelled.is_null()
+        || replicas.is_some_and(|it| *it != scale["spec"]["replicas"])
+    {
+        let metadata = &config["metadata"];
+        let name = format!("{}/{}", metadata["namespace"].str(), metadata["name"].str());
+        return Err(unconverted("failed to convert new object", &name));
+    }
+    Ok(applied)
 }
 
 impl Resource {

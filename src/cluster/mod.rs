@@ -16,6 +16,7 @@ mod nodes;
 mod placement;
 mod pods;
 mod queue;
+mod quotas;
 mod resources;
 mod scheduler;
 mod volumes;
@@ -57,6 +58,7 @@ impl Cluster {
             Box::<nodes::PodCollector>::default(),
         ];
         actors.extend(workloads::actors());
+        actors.push(Box::<quotas::Quotas>::default());
         Cluster::of(actors, server)
     }
 

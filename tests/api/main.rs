@@ -1,6 +1,7 @@
 //! What a recording cannot show of the API server: compaction, stale reads, limits, headers, and
 //! that no request panics it.
 
+mod admission;
 mod fuzz;
 mod history;
 mod limits;

@@ -3,6 +3,7 @@
 mod deletion;
 mod kubelet;
 mod nodes;
+mod quotas;
 mod scheduler;
 mod volumes;
 mod workloads;

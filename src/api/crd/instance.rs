@@ -52,18 +52,26 @@ fn content(object: &Json) -> impl Iterator<Item = &(crate::json::Text, Json)> {
 
 pub fn validate_instance(version: &Version, write: Write<'_>, root: Field<'_>) {
     let types = [("kind", &write.kind.name), ("apiVersion", &version.api_version)];
-    if let Some((name, expected)) = types.into_iter().find(|(name, it)| root[*name] != it.as_str())
-    {
-        return root.at(name).invalid(format_args!("must be {expected}"));
+    let wrong = Vec::from_iter(types.into_iter().filter(|(name, it)| root[*name] != it.as_str()));
+    for (name, expected) in &wrong {
+        root.at(name).invalid(format_args!("must be {expected}"));
     }
-    validate_scale(&version.definition["subresources"]["scale"], root);
+    if wrong.is_empty() {
+        validate_scale(&version.definition["subresources"]["scale"], root);
+        version.constraints.iter().for_each(|constraints| constraints.check(root, write.old));
+    }
     if let Some(constraints) = &version.constraints {
-        validate_schema(constraints, &version.schema, write, root);
+        validate_extensions(constraints, &version.schema, write, root);
     }
 }
 
-fn validate_schema(constraints: &Constraints, schema: &Schema, write: Write<'_>, root: Field<'_>) {
-    constraints.check(root, write.old);
+/// Checks what the `x-kubernetes-` keywords of a schema ask.
+fn validate_extensions(
+    constraints: &Constraints,
+    schema: &Schema,
+    write: Write<'_>,
+    root: Field<'_>,
+) {
     constraints.check_embedded(root, write.old);
     let repeats = |object: &Json, old| {
         let causes = Causes::default();
@@ -90,13 +98,13 @@ fn validate_scale(paths: &Json, root: Field<'_>) {
     for (name, path) in paths.entries() {
         // What is in the way of the path counts as a value of the wrong type.
         let blocked = Json::Bool(false);
-        let value = steps(path.str()).fold(root.json(), |value, step| match value {
-            Json::Map(_) | Json::Null => &value[step],
-            _ => &blocked,
+        let value = steps(path.str()).try_fold(root.json(), |value, step| match value {
+            Json::Map(_) | Json::Null => value.get(step),
+            _ => Some(&blocked),
         });
+        let Some(value) = value else { continue };
         let field = root.named(path.str(), value);
         match value {
-            Json::Null => {}
             Json::Str(_) if name == "labelSelectorPath" => {}
             Json::Int(_) if name == "labelSelectorPath" => field.invalid("must be a string"),
             Json::Int(..0) => field.invalid("should be a non-negative integer"),

@@ -259,7 +259,8 @@ fn check_default(node: Field<'_>, _: Place) {
     let holder = Schema::from_openapi(
         &map! {"type" => "object", "properties" => map! {"value" => node.json()}},
     );
-    let unknown = holder.decode(&mut map! {"value" => default.json()}, &Json::Null);
+    let decoded = holder.decode(&mut map! {"value" => default.json()}, &Json::Null);
+    let unknown = decoded.map(|decoded| decoded.unknown);
     if !unknown.is_ok_and(|unknown| unknown.is_empty()) {
         default.invalid("must not have unknown fields");
     }

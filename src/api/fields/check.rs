@@ -6,14 +6,28 @@ use super::parts::{self, Item, item_schema};
 use crate::api::schema::{GoValue, Merging, Schema, Shape};
 use crate::json::Json;
 
+const REPEATED: &str = "duplicate entries for key";
+
 /// The real server's account of what is wrong, if anything is.
 pub fn check(schema: &Schema, config: &Json) -> Result<(), String> {
     let mut faults = Vec::new();
     visit(schema, config, &mut faults);
+    account(&faults)
+}
+
+/// As [`check`], for a value that was not applied, and so may repeat items.
+pub fn check_stored(schema: &Schema, value: &Json) -> Result<(), String> {
+    let mut faults = Vec::new();
+    visit(schema, value, &mut faults);
+    faults.retain(|(_, cause)| !cause.starts_with(REPEATED));
+    account(&faults)
+}
+
+fn account(faults: &[Fault]) -> Result<(), String> {
     let worded = |(path, cause): &Fault| {
         if path.is_empty() { cause.clone() } else { format!("{path}: {cause}") }
     };
-    match &faults[..] {
+    match faults {
         [] => Ok(()),
         [fault] => Err(worded(fault)),
         _ => Err(faults
@@ -51,7 +65,7 @@ fn visit(schema: &Schema, value: &Json, faults: &mut Vec<Fault>) {
         }
         let shown = || parts::shown(&item.step());
         if !seen.insert(item) {
-            faults.push((String::new(), format!("duplicate entries for key {}", shown())));
+            faults.push((String::new(), format!("{REPEATED} {}", shown())));
         }
         visit_below(item_schema(schema), item.value, faults, shown);
     }

@@ -35,6 +35,31 @@ fn fields_below(schema: &Schema, value: &Json, is_member: bool) -> Json {
     set::node(is_member, children)
 }
 
+/// The fields of `value` that seem changed for being respelled at `places`. Go compares a list that
+/// is owned as a whole by its form in memory, and writes some empty lists where it had `null`.
+pub fn respelled(schema: &Schema, value: &Json, places: &Json) -> Json {
+    if places.as_map().is_none() {
+        return Json::Null;
+    }
+    if value.as_list().is_some() && !parts::splits_lists(schema) {
+        return set::leaf();
+    }
+    let child = |(key, below): &Child| {
+        if parts::splits_lists(schema) {
+            let item = parts::items(schema, value).nth(key.parse().ok()?)?;
+            return Some((item.step(), respelled(item_schema(schema), item.value, below)));
+        }
+        let fields = match value.get(key)? {
+            Json::Null if !parts::splits_lists(entry_schema(schema, key)) => set::leaf(),
+            entry => respelled(entry_schema(schema, key), entry, below),
+        };
+        Some((entry_step(schema, key), fields))
+    };
+    let children = places.entries().iter().filter_map(child);
+    let fields = set::node(false, children.filter(|(_, fields)| !fields.is_null()).collect());
+    if fields.is_null() || has_parts(schema, value) { fields } else { set::leaf() }
+}
+
 /// Two sets of fields.
 #[derive(Default)]
 pub struct Changes {

@@ -17,7 +17,7 @@ pub use scale::{adopt_scale, of_scale};
 use self::compare::Changes;
 use self::entries::{Entries, Entry, Operation, Owner};
 use super::Error;
-use super::schema::{Schema, split_api_version, with_whole_numbers};
+use super::schema::{Decoded, Schema, split_api_version, with_whole_numbers};
 use crate::json::{Json, Text};
 
 /// The author of one write. `live` is always the stored object in the request's version, or `Null`
@@ -37,23 +37,54 @@ pub struct Manager<'a> {
 impl Manager<'_> {
     /// Records a create, update or patch in the managed fields of `new`, which is decoded and has
     /// its defaults, and has not yet been through admission or the kind's own preparation.
-    pub fn update(&self, live: &Json, new: &mut Json) {
+    pub fn update(&self, live: &Json, new: &mut Json, respelled: &Json) {
         let mut entries = self.entries_for_update(live, new);
         // An object that has lost its managers stays without them until somebody applies to it.
-        if live.is_null() || !entries.0.is_empty() {
+        if self.has_misfit(live, new) {
+            entries.0.clear();
+        } else if live.is_null() || !entries.0.is_empty() {
             let live = if live.is_null() { self.schema.zero() } else { live };
-            self.record_update(&mut entries, self.name, live, new);
+            let mut changes = compare::compare(self.schema, live, new);
+            let seeming = compare::respelled(self.schema, new, respelled);
+            changes.written = set::union(&changes.written, &seeming);
+            self.record_update(&mut entries, self.name, changes);
         }
         entries.write_to(new);
     }
 
+    /// Whether some part is unfit to be merged, though validation will let it pass: an item without
+    /// its key, or what this write to a custom object cannot change. That costs an object its managers.
+    fn has_misfit(&self, live: &Json, new: &Json) -> bool {
+        let is_unfit = |schema, value| check::check_stored(schema, value).is_err();
+        if !self.schema.is_custom() {
+            return self.has_optional_keys()
+                && (is_unfit(self.schema, live) || is_unfit(self.schema, new));
+        }
+        let is_dropped =
+            |key: &str| key != "metadata" && (key == "status") != (self.subresource == "status");
+        self.has_status
+            && new.entries().iter().any(|(key, value)| {
+                is_dropped(key)
+                    && *value != live[key.as_str()]
+                    && is_unfit(parts::entry_schema(self.schema, key), value)
+            })
+    }
+
+    /// Whether this is one of the built-in kinds that can store an item of a keyed list without its key.
+    fn has_optional_keys(&self) -> bool {
+        matches!(
+            self.schema.struct_name(),
+            "ServiceAccount" | "FlowSchema" | "PriorityLevelConfiguration"
+        )
+    }
+
     /// Merges an applied configuration, as it was sent, into `live`. The result is decoded and has
     /// its managed fields, but not yet its defaults.
-    pub fn apply(&self, live: &Json, config: &Json, force: bool) -> Result<Json, Error> {
+    pub fn apply(&self, live: &Json, config: &Json, force: bool) -> Result<(Json, Decoded), Error> {
         let config = with_whole_numbers(config);
         self.check(live, &config)?;
         let live = if live.is_null() { self.schema.zero() } else { live };
-        let mut others = self.entries_for_apply(live);
+        let mut others = self.entries_for_apply(live)?;
         let owner = self.owner(self.name, Operation::Apply);
         let (before, time) = others.take(&owner).map(|it| (it.fields, it.time)).unwrap_or_default();
 
@@ -65,7 +96,7 @@ impl Manager<'_> {
             merged = merge::prune(self.schema, &merged, &before, &owned);
         }
 
-        let changes = self.changes(live, &merged);
+        let changes = self.countable(compare::compare(self.schema, live, &merged));
         let is_kubectl = self.name == last_applied::MANAGER;
         if !force {
             let free =
@@ -80,24 +111,30 @@ impl Manager<'_> {
         if is_kubectl {
             last_applied::refresh(&mut merged, &config);
         }
-        self.schema.decode_applied(&mut merged, live).map_err(|cause| {
+        let decoded = self.schema.decode_applied(&mut merged, live).map_err(|cause| {
             let (object, kind) = (object_name(&config), type_name(&config));
             Error::plain(format!(
                 "failed to convert new object ({object}) to proper version: \
                  unable to convert unstructured object to {kind}: {cause}"
             ))
         })?;
-        Ok(merged)
+        Ok((merged, decoded))
     }
 
-    /// Refuses a configuration that cannot be merged.
-    fn check(&self, live: &Json, config: &Json) -> Result<(), Error> {
+    /// Refuses a configuration of another version or kind.
+    pub fn check_type(&self, live: &Json, config: &Json) -> Result<(), Error> {
         let kind = live["kind"].as_str().unwrap_or(self.schema.struct_name());
         if config["apiVersion"] != self.api_version.as_str()
             || !kind.is_empty() && config["kind"] != kind
         {
             return Err(Error::bad_request(format!("invalid object type: {}", type_name(config))));
         }
+        Ok(())
+    }
+
+    /// Refuses a configuration that cannot be merged.
+    fn check(&self, live: &Json, config: &Json) -> Result<(), Error> {
+        self.check_type(live, config)?;
         if config["metadata"]["managedFields"].as_list().is_some() {
             return Err(Error::bad_request("metadata.managedFields must be nil"));
         }
@@ -128,15 +165,28 @@ impl Manager<'_> {
         entries
     }
 
-    fn entries_for_apply(&self, live: &Json) -> Entries {
+    fn entries_for_apply(&self, live: &Json) -> Result<Entries, Error> {
         let mut entries = Entries::of(live);
+        if entries.0.is_empty() || self.has_optional_keys() {
+            check::check_stored(self.schema, live).map_err(|cause| {
+                let object = object_name(live);
+                Error::plain(match entries.0.is_empty() {
+                    true => format!(
+                        "failed to create manager for existing fields: \
+                         failed to convert new object ({object}) to smd typed: {cause}"
+                    ),
+                    false => format!("failed to create typed live object ({object}): {cause}"),
+                })
+            })?;
+        }
         if entries.0.is_empty() {
-            self.record_update(&mut entries, "before-first-apply", self.schema.zero(), live);
+            let changes = compare::compare(self.schema, self.schema.zero(), live);
+            self.record_update(&mut entries, "before-first-apply", changes);
         } else if self.schema.is_custom() {
             // The definition may have changed since the entries were written.
             self.reconcile(&mut entries);
         }
-        entries
+        Ok(entries)
     }
 
     fn reconcile(&self, entries: &mut Entries) {
@@ -145,8 +195,8 @@ impl Manager<'_> {
         }
     }
 
-    fn record_update(&self, entries: &mut Entries, name: &str, old: &Json, new: &Json) {
-        let changes = self.changes(old, new);
+    fn record_update(&self, entries: &mut Entries, name: &str, changes: Changes) {
+        let changes = self.countable(changes);
         let written = reset::without_bookkeeping(&changes.written);
         entries.disown(&changes.removed);
         if !written.is_null() {
@@ -159,8 +209,7 @@ impl Manager<'_> {
         entries.cap();
     }
 
-    fn changes(&self, old: &Json, new: &Json) -> Changes {
-        let Changes { written, removed } = compare::compare(self.schema, old, new);
+    fn countable(&self, Changes { written, removed }: Changes) -> Changes {
         Changes { written: self.without_reset(written), removed: self.without_reset(removed) }
     }
 
@@ -197,7 +246,7 @@ pub fn keep_times_if_unchanged(live: &Json, new: &mut Json) {
 }
 
 /// Whether `config` has metadata such as `labels: {}` that `object` lacks. For a custom object the
-/// real server takes that for a change, so each such apply in a new second is a write.
+/// real server stores that and takes it for a change, so each such apply in a new second is a write.
 pub fn has_empty_metadata(config: &Json, object: &Json) -> bool {
     config["metadata"].entries().iter().any(|(key, value)| {
         matches!(value, Json::Null | Json::List(_) | Json::Map(_))

@@ -23,7 +23,6 @@ pub fn of_scale(parent: &Json, replicas: &[&str]) -> Json {
 pub fn adopt_scale(parent: &mut Json, replicas: &[&str], scale: &Json) {
     let (replicas, in_scale) = (set::of_path(replicas), set::of_path(&["spec", "replicas"]));
     let mut owners = Entries::of(scale);
-    owners.0.retain(|entry| owns(entry, &in_scale));
     let mut entries = Entries::of(parent);
     // The real server knows an updater by its version too, and so misses it among those of the scale.
     // One that keeps the replicas gets a second entry, without a time, which the next write drops.
@@ -32,7 +31,7 @@ pub fn adopt_scale(parent: &mut Json, replicas: &[&str], scale: &Json) {
             entry.fields = set::difference(&entry.fields, &replicas);
         }
     }
-    for Entry { owner, .. } in owners.0 {
+    for Entry { owner, .. } in owners.0.into_iter().filter(|entry| owns(entry, &in_scale)) {
         let time = entries.take(&owner).map_or(Text::default(), |entry| entry.time);
         let owner = Owner { api_version: parent["apiVersion"].text(), ..owner };
         entries.0.push(Entry::new(owner, time, replicas.clone()));

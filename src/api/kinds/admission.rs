@@ -2,17 +2,17 @@
 
 use std::fmt::Display;
 
-use super::fill::{edit, edit_each, or, or_each};
-use super::pod::{CONTAINER_LISTS, all_containers, resources};
+use super::fill::{edit, or, or_each};
+use super::pod::{all_containers, resources};
 use super::storage::{CLASS_ANNOTATION, requested};
-use super::{Write, keep};
-use crate::api::{Error, Key, KindId, Quantity};
+use super::{Write, limit_range};
+use crate::api::{Error, Key, KindId};
 use crate::json::Json;
 
 const NOT_READY: &str = "node.kubernetes.io/not-ready";
 const UNREACHABLE: &str = "node.kubernetes.io/unreachable";
 
-fn forbidden(write: Write<'_>, object: &Json, why: impl Display) -> Error {
+pub fn forbidden(write: Write<'_>, object: &Json, why: impl Display) -> Error {
     let (kind, metadata) = (write.kind, &object["metadata"]);
     let name = metadata.get("name").or(metadata.get("generateName")).map_or("Unknown", Json::str);
     let group = Some(&kind.group).filter(|group| !group.is_empty());
@@ -31,9 +31,7 @@ pub fn admit_pod(write: Write<'_>, pod: &mut Json) -> Result<(), Error> {
         return Ok(());
     }
     if write.old.is_none() {
-        for range in limit_ranges(write, pod) {
-            default_resources(pod, range);
-        }
+        limit_range::default_resources(write, pod);
         resolve_priority(write, pod).map_err(|why| forbidden(write, pod, why))?;
     }
     edit(pod, "spec", |spec| {
@@ -162,7 +160,7 @@ pub fn protect(write: Write<'_>, object: &mut Json, finalizer: &str) -> Result<(
     Ok(())
 }
 
-fn class_of(claim: &Json) -> &Json {
+pub fn class_of(claim: &Json) -> &Json {
     claim["metadata"]["annotations"]
         .get(CLASS_ANNOTATION)
         .unwrap_or(&claim["spec"]["storageClassName"])
@@ -174,14 +172,7 @@ pub fn admit_claim(write: Write<'_>, claim: &mut Json) -> Result<(), Error> {
         "storageclass.beta.kubernetes.io/is-default-class",
     ];
     if write.old.is_none() && class_of(claim).is_null() {
-        let classes = write.server.list(KindId::STORAGE_CLASS, "").map(|class| &class["metadata"]);
-        let defaults =
-            classes.filter(|class| MARKS.iter().any(|mark| class["annotations"][*mark] == "true"));
-        if let Some(newest) =
-            defaults.min_by_key(|class| std::cmp::Reverse(class["creationTimestamp"].str()))
-        {
-            claim["spec"].set("storageClassName", &newest["name"]);
-        }
+        claim["spec"].set("storageClassName", default_class(write, KindId::STORAGE_CLASS, &MARKS));
     }
     protect(write, claim, "kubernetes.io/pvc-protection")
 }
@@ -195,7 +186,7 @@ pub fn review_claim(write: Write<'_>, claim: &Json) -> Result<(), Error> {
     }
     // A claim has only requests, which must meet both bounds.
     let requests = &claim["spec"]["resources"]["requests"];
-    review_limits(write, claim, |of| {
+    limit_range::review(write, claim, |of| {
         Vec::from_iter(
             (of == "PersistentVolumeClaim")
                 .then(|| map! {"requests" => requests, "limits" => requests}),
@@ -222,109 +213,34 @@ pub fn review_pod(write: Write<'_>, pod: &Json) -> Result<(), Error> {
         return Ok(());
     }
     let spec = &pod["spec"];
-    review_limits(write, pod, |of| match of {
+    limit_range::review(write, pod, |of| match of {
         "Container" => {
             all_containers(spec).map(|container| container["resources"].clone()).collect()
         }
         "Pod" => vec![
-            map! {"requests" => resources::total(spec, "requests"), "limits" => resources::total(spec, "limits")},
+            map! {"requests" => resources::of_pod(spec, "requests"), "limits" => resources::of_pod(spec, "limits")},
         ],
         _ => Vec::new(),
     })
 }
 
-fn limit_ranges<'a>(write: Write<'a>, object: &Json) -> Vec<&'a Json> {
-    let Some(kind) = write.server.kind_of("v1", "LimitRange") else { return Vec::new() };
-    write
-        .server
-        .list(kind.id, object["metadata"]["namespace"].str())
-        .map(|range| range.json())
-        .collect()
+/// A new Ingress that names no class gets the default one.
+pub fn admit_ingress(write: Write<'_>, ingress: &mut Json) -> Result<(), Error> {
+    if write.old.is_none()
+        && ingress["metadata"]["annotations"].get("kubernetes.io/ingress.class").is_none()
+    {
+        let marks = ["ingressclass.kubernetes.io/is-default-class"];
+        let class = default_class(write, KindId::INGRESS_CLASS, &marks);
+        or(&mut ingress["spec"], "ingressClassName", class);
+    }
+    Ok(())
 }
 
-/// Gives containers the requests and limits that a LimitRange has for them, and says so in an annotation.
-fn default_resources(pod: &mut Json, range: &Json) {
-    let (limit, mut notes) = (range["spec"]["limits"].find("type", "Container"), Vec::new());
-    for (list, called) in CONTAINER_LISTS.into_iter().zip(["container", "init container"]) {
-        edit_each(&mut pod["spec"], list, |_, container| {
-            for (side, source) in [("requests", "defaultRequest"), ("limits", "default")] {
-                let names = limit[source].entries().iter().map(|(name, _)| name.as_str());
-                let lacking = Vec::from_iter(
-                    names.filter(|name| container["resources"][side].get(name).is_none()),
-                );
-                if !lacking.is_empty() {
-                    keep(&mut container["resources"][side], &limit[source], &lacking);
-                    notes.push(format!(
-                        "{} {} for {called} {}",
-                        lacking.join(", "),
-                        side.trim_end_matches('s'),
-                        container["name"].str()
-                    ));
-                }
-            }
-        });
-    }
-    if !notes.is_empty() {
-        pod["metadata"]["annotations"].set(
-            "kubernetes.io/limit-ranger",
-            format!("LimitRanger plugin set: {}", notes.join("; ")),
-        );
-    }
-}
-
-/// Holds an object to the LimitRanges of its namespace. `uses` gives its resources for a type of limit.
-fn review_limits(
-    write: Write<'_>,
-    object: &Json,
-    uses: impl Fn(&str) -> Vec<Json>,
-) -> Result<(), Error> {
-    let limits =
-        limit_ranges(write, object).into_iter().flat_map(|range| range["spec"]["limits"].items());
-    let faults = Vec::from_iter(limits.flat_map(|limit| {
-        uses(limit["type"].str()).into_iter().flat_map(|used| breaches(limit, &used))
-    }));
-    match faults.as_slice() {
-        [] => Ok(()),
-        [only] => Err(forbidden(write, object, only)),
-        _ => Err(forbidden(write, object, format_args!("[{}]", faults.join(", ")))),
-    }
-}
-
-fn breaches(limit: &Json, used: &Json) -> Vec<String> {
-    let (of, mut found) = (limit["type"].str(), Vec::new());
-    let amount =
-        |side: &str, name: &str| used[format!("{side}s").as_str()].get(name).map(Quantity::of);
-    let bounds = [
-        ("min", "minimum", std::cmp::Ordering::Less, ["request", "limit"]),
-        ("max", "maximum", std::cmp::Ordering::Greater, ["limit", "request"]),
-    ];
-    for (field, word, beyond, sides) in bounds {
-        for (name, bound) in limit[field].entries() {
-            let rule = format!("{word} {name} usage per {of} is {}", bound.str());
-            let mut amounts = sides.iter().filter_map(|side| Some((side, amount(side, name)?)));
-            if amount(sides[0], name).is_none() {
-                found.push(format!("{rule}.  No {} is specified", sides[0]));
-            } else if let Some((side, amount)) =
-                amounts.find(|(_, amount)| amount.cmp(&Quantity::of(bound)) == beyond)
-            {
-                found.push(format!("{rule}, but {side} is {amount}"));
-            }
-        }
-    }
-    for (name, most) in limit["maxLimitRequestRatio"].entries() {
-        let rule = format!("{name} max limit to request ratio per {of} is {}", most.str());
-        match ["request", "limit"]
-            .map(|side| amount(side, name).unwrap_or_default().milli_value() as f64)
-        {
-            [0.0, _] => found.push(format!("{rule}, but no request is specified or request is 0")),
-            [_, 0.0] => found.push(format!("{rule}, but no limit is specified or limit is 0")),
-            [request, limit]
-                if limit / request * 1000.0 > Quantity::of(most).milli_value() as f64 =>
-            {
-                found.push(format!("{rule}, but provided ratio is {:.6}", limit / request));
-            }
-            _ => {}
-        }
-    }
-    found
+/// The name of the newest class that has one of these annotations.
+fn default_class<'a>(write: Write<'a>, kind: KindId, marks: &[&str]) -> Option<&'a Json> {
+    let classes = write.server.list(kind, "").map(|class| &class["metadata"]);
+    let defaults =
+        classes.filter(|class| marks.iter().any(|mark| class["annotations"][*mark] == "true"));
+    let newest = defaults.min_by_key(|class| std::cmp::Reverse(class["creationTimestamp"].str()));
+    newest.map(|class| &class["name"])
 }

@@ -177,7 +177,7 @@ pub static STATEFUL_SET: Rules = Rules {
 };
 
 /// Where the count of a DaemonSet's templates is kept.
-const TEMPLATE_GENERATION: &str = "deprecated.daemonset.template.generation";
+pub const TEMPLATE_GENERATION: &str = "deprecated.daemonset.template.generation";
 
 pub static DAEMON_SET: Rules = Rules {
     defaults: &[

@@ -2,10 +2,10 @@
 
 use super::check::Check::{self, *};
 use super::fill::Fill::{self, Bool, Empty, Int, Str};
-use super::fill::{AMOUNTS, Fills, or, or_each};
+use super::fill::{Fills, or, or_each};
 use super::{
-    PLAIN, Rules, access, admission, apps, batch, cluster, config, event, network, pod, service,
-    storage,
+    PLAIN, Rules, access, admission, apps, batch, cluster, config, event, limit_range, network,
+    pod, quota, service, storage,
 };
 use crate::api::names;
 use crate::json::Json;
@@ -23,8 +23,8 @@ pub fn rules(group: &str, kind: &str) -> &'static Rules {
         ("", "PersistentVolume") => &storage::VOLUME,
         ("", "PersistentVolumeClaim") => &storage::CLAIM,
         ("", "ReplicationController") => &apps::REPLICATION_CONTROLLER,
-        ("", "LimitRange") => &LIMIT_RANGE,
-        ("", "ResourceQuota") => &RESOURCE_QUOTA,
+        ("", "LimitRange") => &limit_range::LIMIT_RANGE,
+        ("", "ResourceQuota") => &quota::QUOTA,
         ("", "ServiceAccount") | ("resource", "ResourceClaimTemplate") => &RETURNED,
         ("" | "events", "Event") => &event::EVENT,
         ("apps", "Deployment") => &apps::DEPLOYMENT,
@@ -86,37 +86,10 @@ const VOLUME_ATTRIBUTES_CLASS: Rules = Rules {
 };
 const SIGNING_REQUEST: Rules =
     Rules { name: names::path_segment, selectable: &["spec.signerName"], ..PLAIN };
-const RESOURCE_QUOTA: Rules =
-    Rules { defaults: &[("spec", Fill::In(&[("hard", AMOUNTS)]))], ..RESOURCE_CLAIM };
 
 const INGRESS_CLASS: Rules = Rules {
     defaults: &[("spec", Fill::In(&[("parameters", Fill::In(&[("scope", Str("Cluster"))]))]))],
     generation: &["spec"],
-    ..PLAIN
-};
-
-const LIMIT_RANGE: Rules = Rules {
-    create_on_update: true,
-    defaults: &[(
-        "spec",
-        Fill::In(&[(
-            "limits",
-            Fill::In(&[(
-                "",
-                Fill::With(|limit| {
-                    if limit["type"] == "Container" {
-                        for (name, source) in [
-                            ("default", "max"),
-                            ("defaultRequest", "default"),
-                            ("defaultRequest", "min"),
-                        ] {
-                            or_each(limit, name, &limit[source].clone());
-                        }
-                    }
-                }),
-            )]),
-        )]),
-    )],
     ..PLAIN
 };
 
@@ -257,6 +230,7 @@ const WEBHOOK: Fills = &[
 const VALIDATING_WEBHOOKS: Rules = Rules {
     defaults: &[("webhooks", Fill::In(WEBHOOK))],
     generation: &["webhooks"],
+    minds_spelling: true,
     checks: &[(
         "webhooks",
         Each(&[

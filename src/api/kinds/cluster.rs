@@ -59,21 +59,18 @@ pub static NAMESPACE: Rules = Rules {
     ..PLAIN
 };
 
+const ALLOCATABLE: (&str, Fill) =
+    ("", Fill::With(|status| or(status, "allocatable", status["capacity"].clone())));
+
 pub static NODE: Rules = Rules {
     defaults: &[
         (
             "spec",
             Fill::In(&[("", Fill::With(|spec| first_of_list(spec, "podCIDR", "podCIDRs", "")))]),
         ),
-        (
-            "status",
-            Fill::In(&[
-                ("capacity", AMOUNTS),
-                ("allocatable", AMOUNTS),
-                ("", Fill::With(|status| or(status, "allocatable", status["capacity"].clone()))),
-            ]),
-        ),
+        ("status", Fill::In(&[("capacity", AMOUNTS), ("allocatable", AMOUNTS), ALLOCATABLE])),
     ],
+    defaults_on_read: &[("status", Fill::In(&[ALLOCATABLE]))],
     admit: admission::admit_node,
     first_status: Some(|node| node["status"].clone()),
     validate: |node, write| {
@@ -211,11 +208,18 @@ fn check_node_update(node: Field<'_>, old: &Json) {
         .for_each(|address| address.unique(&mut seen, address.json().clone()));
     let spec = node.at("spec");
     for (name, called) in [("podCIDRs", "podCIDR"), ("providerID", "providerID")] {
-        let changed = old["spec"].get(name).is_some_and(|old| *old != spec[name]);
-        spec.at(name).forbidden_if(
-            changed,
-            format_args!("node updates may not change {called} except from \"\" to valid"),
-        );
+        let (field, old) = (spec.at(name), &old["spec"][name]);
+        let faults = match old.as_list() {
+            Some(old) if old.len() == field.items().len() => {
+                old.iter().zip(field.items()).filter(|(old, new)| old != new).count()
+            }
+            _ => usize::from(!old.is_null() && *old != *field),
+        };
+        for _ in 0..faults {
+            field.forbidden(format_args!(
+                "node updates may not change {called} except from \"\" to valid"
+            ));
+        }
     }
     spec.at("externalID")
         .forbidden_if(spec["externalID"] != old["spec"]["externalID"], "may not be updated");

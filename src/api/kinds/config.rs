@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::fill::Fill;
-use super::{PLAIN, Rules};
+use super::{PLAIN, Rules, Write};
 use crate::api::{Field, names};
 use crate::json::Json;
 
@@ -11,7 +11,11 @@ const BYTES_MAX: usize = 1 << 20;
 
 pub static CONFIG_MAP: Rules = Rules {
     validate: |config, write| {
-        check_frozen(config, write.before(), &["data", "binaryData"]);
+        check_frozen(config, write, "immutable", !config["immutable"].is_true());
+        // A default makes up for absent `data`, so only there is empty the same as absent.
+        check_frozen(config, write, "data", config["data"] != write.before()["data"]);
+        check_frozen(config, write, "binaryData", write.alters(&config, "binaryData"));
+
         let (data, binary) = (config.at("data"), config.at("binaryData"));
         for (key, value) in data.each_key().filter(|(key, _)| binary.get(key).is_some()) {
             value.invalid_value(key, "duplicate of key present in binaryData");
@@ -27,7 +31,9 @@ pub static SECRET: Rules = Rules {
     defaults: &[("type", Fill::Str("Opaque")), ("", Fill::With(encode_strings))],
     validate: |secret, write| {
         write.old.into_iter().for_each(|old| secret.unchanged(old, &["type"]));
-        check_frozen(secret, write.before(), &["data"]);
+        check_frozen(secret, write, "immutable", !secret["immutable"].is_true());
+        let is_blank = secret["data"].is_null() && write.alters(&secret, "data");
+        check_frozen(secret, write, "data", is_blank || secret["data"] != write.before()["data"]);
         let data = secret.at("data");
         if check_keys(data, decoded_length) > BYTES_MAX {
             data.too_long(BYTES_MAX);
@@ -57,13 +63,11 @@ fn check_keys(data: Field<'_>, length: fn(&str) -> usize) -> usize {
         .sum()
 }
 
-fn check_frozen(object: Field<'_>, old: &Json, contents: &[&str]) {
-    for name in ["immutable"].iter().chain(contents).filter(|_| old["immutable"].is_true()) {
-        object.at(name).forbidden_if(
-            object[*name] != old[*name],
-            "field is immutable when `immutable` is set",
-        );
-    }
+fn check_frozen(object: Field<'_>, write: Write<'_>, name: &str, differs: bool) {
+    let is_frozen = write.before()["immutable"].is_true();
+    object
+        .at(name)
+        .forbidden_if(is_frozen && differs, "field is immutable when `immutable` is set");
 }
 
 /// Requires what the type of a secret promises.

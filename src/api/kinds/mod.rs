@@ -18,15 +18,20 @@ mod cluster;
 mod config;
 mod event;
 mod fill;
+mod limit_range;
 mod network;
 mod pod;
+mod quota;
 mod service;
 mod storage;
+pub mod usage;
 
 use smol_str::ToSmolStr;
 
+pub use self::apps::TEMPLATE_GENERATION;
 use self::check::Checks;
 use self::fill::Fills;
+pub use self::service::decorate as decorate_service;
 use super::{Error, Field, Kind, KindId, Quantity, Server, names};
 use crate::json::{Json, Text};
 
@@ -41,6 +46,8 @@ pub struct Write<'a> {
     pub subresource: &'a str,
     /// The stored object; none for a create.
     pub old: Option<&'a Json>,
+    /// Where the request's object was [respelled](super::schema::Decoded::respelled).
+    pub respelled: &'a Json,
     pub dry_run: bool,
 }
 
@@ -48,6 +55,12 @@ impl<'a> Write<'a> {
     /// The stored object, or `Null`.
     fn before(&self) -> &'a Json {
         self.old.unwrap_or(&Json::Null)
+    }
+
+    /// Whether a field differs from the stored one as Go's `reflect.DeepEqual` sees it, to which an
+    /// empty map is not an absent one.
+    fn alters(&self, object: &Json, name: &str) -> bool {
+        object[name] != self.before()[name] || !self.respelled[name].is_null()
     }
 }
 
@@ -76,8 +89,8 @@ pub struct Rules {
     prepare: Edit,
     /// The fields whose change makes a new generation. Without any, the kind counts none.
     generation: &'static [&'static str],
-    /// Whether an empty list in a request's spec makes one too, though it is stored as absent.
-    minds_empty_lists: bool,
+    /// Whether an empty list or map in them makes one too, though it is stored as absent.
+    minds_spelling: bool,
     checks: Checks,
     /// Whether an update goes through `checks` twice, and so reports each fault twice.
     rechecks: bool,
@@ -102,7 +115,7 @@ const PLAIN: Rules = Rules {
     first_status: None,
     prepare: |_, _| Ok(()),
     generation: &[],
-    minds_empty_lists: false,
+    minds_spelling: false,
     checks: &[],
     rechecks: false,
     validate: |_, _| {},
@@ -118,12 +131,16 @@ impl Rules {
     }
 
     /// Fills in defaults. Parts shared with `old`, which is `Null` for a create, are skipped.
-    pub fn fill_defaults(&self, object: &mut Json, old: &Json) {
+    pub fn fill_defaults(&self, object: &mut Json, old: &Json, respelled: &Json) {
         fill::fill(object, old, self.defaults);
+        // This default is for an absent field alone, and so waits until the node is read back.
+        if respelled["status"]["allocatable"].is_true() {
+            object["status"].remove("allocatable");
+        }
     }
 
-    /// Gives a new object the defaults that [`Rules::prepare`] has made it lack, as the real server
-    /// does when it reads it back. Says whether there were any.
+    /// Gives an object the defaults that it still lacks, as the real server does when it reads it
+    /// back. Says whether there were any.
     pub fn default_on_read(&self, object: &mut Json) -> bool {
         if self.defaults_on_read.is_empty() {
             return false;
@@ -152,7 +169,11 @@ impl Rules {
             return Ok(());
         }
         let changed = |old| {
-            self.generation.iter().any(|path| !alike(lookup(object, path), lookup(old, path)))
+            self.generation.iter().any(|path| {
+                let new = lookup(object, path);
+                !alike(new, lookup(old, path))
+                    || self.minds_spelling && was_empty(new, lookup(write.respelled, path))
+            })
         };
         if write.old.is_none_or(changed) {
             object["metadata"]["generation"] =
@@ -161,14 +182,9 @@ impl Rules {
         Ok(())
     }
 
-    /// Whether an update with this body makes a new generation even if it changes nothing.
-    pub fn always_differs(&self, body: &Json) -> bool {
-        self.minds_empty_lists && has_empty_list(&body["spec"])
-    }
-
     /// Reports the faults of `object`, which is the root of its [`Causes`](super::Causes).
     pub fn validate(&self, write: Write<'_>, object: Field<'_>) {
-        if write.subresource == "status" {
+        if write.subresource == "status" && write.old.is_some() {
             (self.validate_status)(object, write.before());
         } else {
             object.check(self.checks);
@@ -235,9 +251,11 @@ fn lookup<'a>(object: &'a Json, path: &str) -> &'a Json {
     path.split('.').fold(object, |value, name| &value[name])
 }
 
-fn has_empty_list(value: &Json) -> bool {
-    value.as_list().is_some_and(|items| items.is_empty() || items.iter().any(has_empty_list))
-        || value.entries().iter().any(|(_, value)| has_empty_list(value))
+/// Whether `value` had an empty list or map at one of these places, which no default has filled.
+fn was_empty(value: &Json, respelled: &Json) -> bool {
+    let part = |step: &str| step.parse().map_or(&value[step], |index: usize| &value[index]);
+    respelled.is_true() && value.is_null()
+        || respelled.entries().iter().any(|(step, below)| was_empty(part(step), below))
 }
 
 /// Gives `object` these fields as `old` has them.

@@ -85,7 +85,7 @@ pub static POLICY: Rules = Rules {
         ]),
     )],
     generation: &["spec"],
-    minds_empty_lists: true,
+    minds_spelling: true,
     checks: &[(
         "spec",
         In(&[
@@ -144,6 +144,7 @@ const PEERS: Check = Each(&[
 ]);
 
 pub static INGRESS: Rules = Rules {
+    admit: super::admission::admit_ingress,
     first_status: Some(|_| map! {"loadBalancer" => map! {}}),
     generation: &["spec"],
     checks: &[(

@@ -25,7 +25,9 @@ pub static CLAIM: Rules = Rules {
         Ok(())
     },
     checks: &[("spec", In(CLAIM_SPEC))],
-    validate: |claim, write| write.old.into_iter().for_each(|old| check_claim_update(claim, old)),
+    validate: |claim, write| {
+        write.old.into_iter().for_each(|old| check_claim_update(claim, old, write))
+    },
     validate_status: |claim, _| claim.at("status").check(CLAIM_STATUS),
     review: admission::review_claim,
     ..PLAIN
@@ -86,7 +88,7 @@ pub static CLASS: Rules = Rules {
         let Some(old) = write.old else { return };
         for name in ["parameters", "provisioner", "reclaimPolicy"] {
             class.at(name).forbidden_if(
-                class[name] != old[name],
+                write.alters(&class, name),
                 format_args!("updates to {name} are forbidden."),
             );
         }
@@ -378,7 +380,7 @@ pub fn requested(claim: &Json) -> Quantity {
     Quantity::of(&claim["spec"]["resources"]["requests"]["storage"])
 }
 
-fn check_claim_update(claim: Field<'_>, old_claim: &Json) {
+fn check_claim_update(claim: Field<'_>, old_claim: &Json, write: Write<'_>) {
     let (spec, old) = (claim.at("spec"), &old_claim["spec"]);
 
     let [annotation, old_annotation] =
@@ -402,12 +404,9 @@ fn check_claim_update(claim: Field<'_>, old_claim: &Json) {
             keep(&mut rest, old, &[name]);
         }
     }
-    if bound {
-        edit(&mut rest, "resources", |resources| {
-            edit(resources, "requests", |all| {
-                keep(all, &old["resources"]["requests"], &["storage"])
-            })
-        });
+    let is_sent_empty = write.respelled["spec"]["resources"]["requests"].is_true();
+    if bound && (is_sent_empty || !spec["resources"]["requests"].is_null()) {
+        keep(&mut rest["resources"]["requests"], &old["resources"]["requests"], &["storage"]);
     }
     if !alike(&rest, old) {
         let fault = "spec is immutable after creation except resources.requests and volumeAttributesClassName for bound claims";

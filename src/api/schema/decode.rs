@@ -3,6 +3,7 @@
 use base64::Engine;
 use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 use jiff::Timestamp;
+use smol_str::ToSmolStr;
 
 use super::go::Presence;
 use super::path::Path;
@@ -10,14 +11,24 @@ use super::{Field, Schema, Shape, rewrite_entries, rewrite_items, with_whole_num
 use crate::api::Quantity;
 use crate::json::Json;
 
+/// What decoding took out of an object.
+#[derive(Debug, Default)]
+pub struct Decoded {
+    /// The paths of the unknown fields.
+    pub unknown: Vec<String>,
+    /// Where a built-in object had an empty list or map, or a quantity in another spelling than the
+    /// stored one. The real server can tell until it has stored the object, and in places it minds.
+    /// This is a tree of keys and indexes that ends in `true`, or `Null`.
+    pub respelled: Json,
+}
+
 impl Schema {
     /// Brings `object` into the form in which it is stored: as Go's types would write a built-in
     /// kind again, or pruned and with defaults for a custom one. Parts that equal those of `old`
     /// (`Null` on create) are taken to be in that form, and come to share them.
     ///
-    /// Returns the paths of the unknown fields that it dropped, or Go's words for a value of the
-    /// wrong type.
-    pub fn decode(&self, object: &mut Json, old: &Json) -> Result<Vec<String>, String> {
+    /// Fails with Go's words for a value of the wrong type.
+    pub fn decode(&self, object: &mut Json, old: &Json) -> Result<Decoded, String> {
         self.decode_with(Decoder::default(), object, old)
     }
 
@@ -27,8 +38,8 @@ impl Schema {
         &self,
         object: &mut Json,
         old: &Json,
-    ) -> Result<(), String> {
-        self.decode_with(Decoder { keeps_nulls: true, ..Decoder::default() }, object, old).map(drop)
+    ) -> Result<Decoded, String> {
+        self.decode_with(Decoder { keeps_nulls: true, ..Decoder::default() }, object, old)
     }
 
     /// [`Schema::decode`] without the defaults of a custom object, for one of another version.
@@ -45,18 +56,18 @@ impl Schema {
         mut decoder: Decoder,
         object: &mut Json,
         old: &Json,
-    ) -> Result<Vec<String>, String> {
+    ) -> Result<Decoded, String> {
         if self.is_custom() {
             *object = decoder.prune(self, object, old, &Path::Root)?;
             self.fill_defaults(object, old);
-            return Ok(decoder.unknown);
+            return Ok(Decoded { unknown: decoder.unknown, respelled: Json::Null });
         }
         // An empty list asks to forget the managers. This spelling of that wish is not dropped.
         if object["metadata"]["managedFields"].as_list().is_some_and(<[Json]>::is_empty) {
             object["metadata"]["managedFields"] = list![map! {}];
         }
         *object = decoder.typed(self, object, old, &Path::Root)?;
-        Ok(decoder.unknown)
+        Ok(Decoded { unknown: decoder.unknown, respelled: decoder.respelled })
     }
 }
 
@@ -64,6 +75,7 @@ impl Schema {
 pub(super) struct Decoder {
     pub unknown: Vec<String>,
     pub keeps_nulls: bool,
+    respelled: Json,
 }
 
 /// Go lets the unused bits of the last character be anything.
@@ -99,6 +111,17 @@ impl Decoder {
                 })
             }
             (Shape::Any, _) => alternative(schema, value, old),
+            (Shape::Quantity, _) => {
+                let given = match value {
+                    Json::Str(text) => text.clone(),
+                    _ => with_whole_numbers(value).to_smolstr(),
+                };
+                let written = Quantity::canonical(given.trim()).map_err(|it| it.to_string())?;
+                if written != given {
+                    *path.within(&mut self.respelled) = true.into();
+                }
+                Ok(written.into())
+            }
             _ => scalar(schema, value).unwrap_or_else(|| Err(mismatch(schema, value, path))),
         }
     }
@@ -120,11 +143,13 @@ impl Decoder {
             }
             let path = Path::Field { parent: path, owner, field };
             let value = self.typed(&field.schema, value, &old[key], &path)?;
-            Ok::<_, String>(if is_unset(field, &value) {
-                field.when_absent().cloned()
-            } else {
-                Some(value)
-            })
+            if !is_unset(field, &value) {
+                return Ok(Some(value));
+            }
+            if field.schema.element.is_some() {
+                *path.within(&mut self.respelled) = true.into();
+            }
+            Ok::<_, String>(field.when_absent().cloned())
         })?;
         for (key, zero) in owner.zero().entries() {
             if result.get(key).is_none() {
@@ -173,14 +198,8 @@ fn scalar(schema: &Schema, value: &Json) -> Option<Result<Json, String>> {
         (Shape::Number, Json::Int(_) | Json::Float(_)) => Ok(with_whole_numbers(value)),
         (Shape::Bytes, Json::Str(text)) => bytes(text),
         (Shape::Time | Shape::MicroTime, Json::Str(text)) => time(schema.shape, text),
-        (Shape::Quantity, Json::Str(text)) => quantity(text.trim()),
-        (Shape::Quantity, _) => quantity(&with_whole_numbers(value).to_string()),
         _ => return None,
     })
-}
-
-fn quantity(text: &str) -> Result<Json, String> {
-    Quantity::canonical(text).map(Json::from).map_err(|error| error.to_string())
 }
 
 fn bytes(text: &str) -> Result<Json, String> {

@@ -17,6 +17,7 @@ use rustc_hash::FxHashMap;
 
 pub(super) use built_in::split_api_version;
 pub use built_in::{BuiltIn, Subresource, built_ins};
+pub use decode::Decoded;
 pub(super) use go::GoValue;
 pub(super) use publish::{Definitions, Dialect, kind_marker};
 

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::{Field, Schema};
+use crate::json::Json;
 
 #[derive(Clone, Copy)]
 pub(super) enum Path<'a> {
@@ -18,6 +19,16 @@ pub(super) enum Path<'a> {
 }
 
 impl Path<'_> {
+    /// This place in a tree of maps, which grows to have it.
+    pub(super) fn within<'t>(&self, tree: &'t mut Json) -> &'t mut Json {
+        match *self {
+            Path::Root => tree,
+            Path::Field { parent, field, .. } => &mut parent.within(tree)[field.name.as_str()],
+            Path::Key(parent, key) => &mut parent.within(tree)[key],
+            Path::Index(parent, index) => &mut parent.within(tree)[index.to_string().as_str()],
+        }
+    }
+
     /// The place as Go's JSON decoder names it: the innermost struct, then the fields of all the
     /// structs on the way. `None` outside any struct.
     pub(super) fn in_go(&self) -> Option<String> {

@@ -24,7 +24,7 @@ impl Server {
 
 impl Call<'_> {
     /// The resource in the version that the webhook asks for, if the attempt is for it.
-    pub(super) fn resource_for(
+    pub fn resource_for(
         &self,
         webhook: &Json,
         attempt: Attempt<'_>,

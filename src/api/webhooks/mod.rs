@@ -24,9 +24,9 @@ const VALIDATING: KindId = KindId::VALIDATING_WEBHOOK_CONFIGURATION;
 
 /// What a request would do to one object. `Null` stands for none.
 #[derive(Clone, Copy)]
-struct Attempt<'a> {
-    old: &'a Json,
-    new: &'a Json,
+pub struct Attempt<'a> {
+    pub old: &'a Json,
+    pub new: &'a Json,
 }
 
 impl Attempt<'_> {
@@ -38,7 +38,7 @@ impl Attempt<'_> {
         }
     }
 
-    fn object(&self) -> &Json {
+    pub fn object(&self) -> &Json {
         if self.new.is_null() { self.old } else { self.new }
     }
 }

@@ -76,7 +76,7 @@ impl Call<'_> {
         Question { key, webhook, mutates, review }
     }
 
-    pub(super) fn admission_request(&self, resource: &Resource, attempt: Attempt<'_>) -> Json {
+    pub fn admission_request(&self, resource: &Resource, attempt: Attempt<'_>) -> Json {
         let (call, object) = (self.request, attempt.object());
         let filled = |text: &Text| (!text.is_empty()).then(|| text.clone());
         let kind_in = |Resource { version, .. }: &Resource| {

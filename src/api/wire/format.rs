@@ -3,9 +3,10 @@
 use bytes::Bytes;
 
 use super::body::PROTOBUF;
+use crate::api::kinds::TEMPLATE_GENERATION;
 use crate::api::resource::Resource;
 use crate::api::table::table;
-use crate::api::{Error, Object, Rest, Revision, Server, Verb};
+use crate::api::{Error, KindId, Object, Rest, Revision, Server, Verb};
 use crate::json::Json;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -129,7 +130,14 @@ impl Format {
 }
 
 fn partial(object: &Object) -> Json {
-    map! {"apiVersion" => "meta.k8s.io/v1", "kind" => "PartialObjectMetadata", "metadata" => &object["metadata"]}
+    let mut metadata = object["metadata"].clone();
+    // In the real server's own type, from which it takes the metadata, this is a field of the spec.
+    if object.key().kind == KindId::DAEMON_SET {
+        let mut annotations = metadata.remove("annotations").unwrap_or_default();
+        annotations.remove(TEMPLATE_GENERATION);
+        metadata.set("annotations", (!annotations.entries().is_empty()).then_some(annotations));
+    }
+    map! {"apiVersion" => "meta.k8s.io/v1", "kind" => "PartialObjectMetadata", "metadata" => metadata}
 }
 
 /// Puts a list together from the texts that its items already have.

@@ -26,7 +26,7 @@ pub fn keep_system_fields(object: &mut Json, old: &Json) {
 
 /// The real server checks an update's metadata once for all kinds and again for the kind, and
 /// reports each fault as often as it finds it.
-pub fn validate(write: Write<'_>, metadata: Field<'_>) {
+pub fn validate(write: Write<'_>, (whole, change): (usize, usize), metadata: Field<'_>) {
     let kind = write.kind;
     let Some(old) = write.old.map(|old| &old["metadata"]) else {
         validate_names(kind, metadata);
@@ -37,7 +37,6 @@ pub fn validate(write: Write<'_>, metadata: Field<'_>) {
     if metadata.shares(old) {
         return;
     }
-    let (whole, change) = Rules::of(kind).metadata_passes(write);
     for pass in 0..=whole {
         if metadata["generateName"] != old["generateName"] {
             validate_prefix(
@@ -60,6 +59,7 @@ pub fn validate_embedded(resource: Field<'_>) {
     for name in ["apiVersion", "kind"] {
         match resource.at(name) {
             field if field.is_null() => field.required(""),
+            field if field.as_str().is_none() => field.invalid("must be a string"),
             field if field.str().is_empty() => field.invalid("must not be empty"),
             field if name == "kind" => field.follows(names::kind),
             field if field.str().matches('/').count() > 1 => {

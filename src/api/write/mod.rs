@@ -24,7 +24,7 @@ impl Call<'_> {
     pub fn write(&mut self) -> Result<Answer, Error> {
         let request = self.request;
         let live = self.server.get(&request.key).filter(|_| request.verb != Verb::Create).cloned();
-        let shown = live.as_ref().map(|live| self.resource.show(live));
+        let shown = live.as_ref().map(|live| self.resource.in_version(live));
         let resource = self.resource.clone();
         let current = shown.as_ref().map_or(&Json::Null, Object::json);
         let mut object = self.propose(&Form::of(&resource), current)?;
@@ -41,7 +41,7 @@ impl Call<'_> {
             }
             None => self.create(object)?,
         };
-        Ok(Answer::Object { object: resource.show(&stored), created: live.is_none() })
+        Ok(Answer::Object { object: self.show(&stored), created: live.is_none() })
     }
 
     /// Runs the admission plugins that change objects.
@@ -55,6 +55,13 @@ impl Call<'_> {
         self.resource.rules().admit(self.circumstances(old, &self.request.subresource), object)
     }
 
+    /// Runs the admission plugins that come last. None changes the object.
+    fn review(&mut self, old: Option<&Json>, object: &Json) -> Result<(), Error> {
+        self.check_policies(old, object)?;
+        self.call_validating(old, object)?;
+        self.charge_quotas(old, object)
+    }
+
     fn create(&mut self, mut object: Json) -> Result<Object, Error> {
         let metadata = &mut object["metadata"];
         metadata.set("uid", self.server.new_uid());
@@ -64,8 +71,8 @@ impl Call<'_> {
         let has_version =
             metadata["resourceVersion"].str().parse().is_ok_and(|it: Revision| it != 0);
         let key = self.new_key(metadata);
-        self.prepare_and_check(None, &mut object, "")?;
-        self.call_validating(None, &object)?;
+        self.prepare_and_check(None, &mut object, &self.request.subresource)?;
+        self.review(None, &object)?;
         if has_version && self.request.verb == Verb::Create && !self.request.options.dry_run {
             return Err(Error::plain("resourceVersion should not be set on objects to be created"));
         }
@@ -91,6 +98,9 @@ impl Call<'_> {
                 }
             }
             metadata.set("name", &key.name);
+        } else if key.name.is_empty() && key.kind == KindId::LIMIT_RANGE {
+            key.name = self.server.new_uid();
+            metadata.set("name", &key.name);
         }
         key
     }
@@ -106,18 +116,13 @@ impl Call<'_> {
         self.check_version(live, &object["metadata"]["resourceVersion"])?;
         metadata::keep_system_fields(&mut object, &old["metadata"]);
         self.prepare_and_check(Some(old), &mut object, subresource)?;
-        // Webhooks see a change of scale as a `Scale`.
+        // A change of scale has been reviewed as a `Scale`.
         if self.request.subresource != "scale" {
-            self.call_validating(Some(old), &object)?;
+            self.review(Some(old), &object)?;
         }
-        if self.resource.rules().always_differs(&self.request.body) {
-            object["metadata"].set("generation", old["metadata"]["generation"].int() + 1);
-        }
-        let applies_custom = self.request.verb == Verb::Patch(PatchType::Apply)
-            && subresource.is_empty()
-            && self.resource.kind.is_custom();
-        if !(applies_custom && fields::has_empty_metadata(&self.request.body, &object)) {
-            fields::keep_times_if_unchanged(live, &mut object);
+        if !self.applies_empty_metadata(&object) {
+            let read = subresource.is_empty().then(|| self.resource.decorated(live)).flatten();
+            fields::keep_times_if_unchanged(read.as_ref().unwrap_or(live), &mut object);
         }
         if is_released(live, &object) {
             // The last finalizer's removal is never stored: watchers see the object go with it.
@@ -125,6 +130,14 @@ impl Call<'_> {
             return Ok(live.showing(object));
         }
         self.commit(live.key(), Some(live), object)
+    }
+
+    /// Whether this applies metadata such as `labels: {}` to a custom object.
+    pub fn applies_empty_metadata(&self, object: &Json) -> bool {
+        self.request.verb == Verb::Patch(PatchType::Apply)
+            && self.request.subresource.is_empty()
+            && self.resource.kind.is_custom()
+            && fields::has_empty_metadata(&self.request.body, object)
     }
 
     fn check_version(&self, live: &Object, version: &Json) -> Result<(), Error> {
@@ -170,8 +183,14 @@ impl Call<'_> {
         }
         let causes = Causes::default();
         // The metadata of a new object whose kind does not check it is looked at once all else is right.
-        let metadata_waits = old.is_none() && rules.metadata_passes(write) == (0, 0);
-        let check_metadata = || metadata::validate(write, causes.root(object).at("metadata"));
+        let passes = if Form::of(resource).is_foreign(object) {
+            (0, 0)
+        } else {
+            rules.metadata_passes(write)
+        };
+        let metadata_waits = old.is_none() && passes == (0, 0);
+        let check_metadata =
+            || metadata::validate(write, passes, causes.root(object).at("metadata"));
         if !metadata_waits {
             check_metadata();
         }
@@ -202,6 +221,7 @@ impl Call<'_> {
             api_version,
             subresource,
             old,
+            respelled: &self.respelled,
             dry_run: self.request.options.dry_run,
         }
     }

@@ -6,8 +6,8 @@ use crate::api::fields::Manager;
 use crate::api::kinds::Rules;
 use crate::api::patch::{json_patch, merge_patch};
 use crate::api::resource::Resource;
-use crate::api::schema::Schema;
-use crate::api::{Causes, Error, KindId, PatchType, Verb, crd};
+use crate::api::schema::{Decoded, Schema};
+use crate::api::{Causes, Error, KindId, PatchType, Verb, crd, scale};
 use crate::json::{Json, Text};
 
 /// The type that a request reads and writes: its resource's own, or one such as `Scale`.
@@ -59,13 +59,20 @@ impl<'a> Form<'a> {
         Ok(())
     }
 
-    fn fill_defaults(&self, object: &mut Json, old: &Json) {
+    /// Whether a custom object names another type, and so is neither pruned nor given defaults.
+    pub fn is_foreign(&self, object: &Json) -> bool {
+        self.is_custom()
+            && (object["kind"] != self.kind || object["apiVersion"] != self.api_version.as_str())
+    }
+
+    fn fill_defaults(&self, object: &mut Json, old: &Json, respelled: &Json) {
         match self.own.map(|resource| &resource.kind) {
+            _ if self.is_foreign(object) => {}
             Some(kind) if kind.is_custom() => self.schema.fill_defaults(object, old),
             Some(kind) if kind.id == KindId::CUSTOM_RESOURCE_DEFINITION => {
                 crd::fill_defaults(object)
             }
-            Some(kind) => Rules::of(kind).fill_defaults(object, old),
+            Some(kind) => Rules::of(kind).fill_defaults(object, old, respelled),
             None => {}
         }
     }
@@ -84,28 +91,24 @@ impl Call<'_> {
             now: self.server.now(),
         };
         let mut object = match request.verb {
-            Verb::Patch(patch_type) => {
-                let mut object = self.patched(patch_type, form, &manager, current)?;
-                let is_textual = matches!(patch_type, PatchType::Json | PatchType::Merge);
-                if is_textual && object["apiVersion"].is_null() && !form.is_custom() {
-                    // The real server reads no metadata from an object of no version.
-                    object.remove("metadata");
-                }
-                object
-            }
+            Verb::Patch(patch_type) => self.patched(patch_type, form, &manager, current)?,
             _ => request.body.clone(),
         };
         let is_apply = request.verb == Verb::Patch(PatchType::Apply);
         if is_apply {
-            form.fill_defaults(&mut object, current);
+            form.fill_defaults(&mut object, current, &self.respelled);
         } else {
             self.decode(form, &mut object, current)?;
         }
         self.check_identity(&mut object, current)?;
-        self.drop_repeated_owners(&mut object);
-        if !is_apply {
-            manager.update(current, &mut object);
+        // The repeats that a patch makes count as its own.
+        if !matches!(request.verb, Verb::Patch(_)) {
+            self.drop_repeated_owners(&mut object);
         }
+        if !is_apply {
+            manager.update(current, &mut object, &self.respelled);
+        }
+        self.drop_repeated_owners(&mut object);
         Ok(object)
     }
 
@@ -131,19 +134,20 @@ impl Call<'_> {
     ) -> Result<(), Error> {
         form.check_type(object, false).map_err(Error::internal)?;
         form.schema.decode(object, before).map_err(Error::internal)?;
-        form.fill_defaults(object, before);
+        form.fill_defaults(object, before, &Json::Null);
         self.check_identity(object, current)
     }
 
     fn patched(
-        &self,
+        &mut self,
         patch_type: PatchType,
         form: &Form<'_>,
         manager: &Manager<'_>,
         current: &Json,
     ) -> Result<Json, Error> {
         let patch = &self.request.body;
-        let creates = patch_type == PatchType::Apply && self.request.subresource.is_empty();
+        let creates = patch_type == PatchType::Apply
+            && (self.request.subresource.is_empty() || self.resource.rules().create_on_update);
         if current.is_null() && !creates {
             return Err(self.subject().not_found());
         }
@@ -165,7 +169,15 @@ impl Call<'_> {
                     patch["kind"].str()
                 )))
             }
-            PatchType::Apply => manager.apply(current, patch, self.request.options.force),
+            PatchType::Apply if form.own.is_none() && self.resource.kind.is_custom() => {
+                scale::apply_to_custom(manager, current, patch, self.request.options.force)
+            }
+            PatchType::Apply => {
+                let (object, decoded) =
+                    manager.apply(current, patch, self.request.options.force)?;
+                self.respelled = decoded.respelled;
+                Ok(object)
+            }
         }
     }
 
@@ -173,12 +185,18 @@ impl Call<'_> {
     fn decode(&mut self, form: &Form<'_>, object: &mut Json, old: &Json) -> Result<(), Error> {
         let options = &self.request.options;
         let is_patched = matches!(self.request.verb, Verb::Patch(_));
-        let decoded =
-            form.check_type(object, is_patched).and_then(|()| form.schema.decode(object, old));
-        let unknown = decoded.map_err(|fault| self.undecodable(form, object, &fault))?;
+        let unread = self.take_unread(form, object)?;
+        let decoded = form.check_type(object, is_patched).and_then(|()| {
+            if form.is_foreign(object) && self.request.subresource.is_empty() {
+                return Schema::from_openapi(&Json::Null).decode(object, old);
+            }
+            form.schema.decode(object, old)
+        });
+        let Decoded { unknown, respelled } =
+            decoded.map_err(|fault| self.undecodable(form, object, &fault))?;
         let repeated =
             options.repeated_fields.iter().map(|path| format!("duplicate field {path:?}"));
-        let unknown = unknown.iter().map(|path| format!("unknown field {path:?}"));
+        let unknown = unread.iter().chain(&unknown).map(|path| format!("unknown field {path:?}"));
         let unknown = Vec::from_iter(repeated.chain(unknown));
         if options.strict && !unknown.is_empty() {
             let fault = format!("strict decoding error: {}", unknown.join(", "));
@@ -187,8 +205,28 @@ impl Call<'_> {
         if !options.lenient {
             self.warnings.extend(unknown);
         }
-        form.fill_defaults(object, old);
+        form.fill_defaults(object, old, &respelled);
+        self.respelled = respelled;
         Ok(())
+    }
+
+    /// The real server knows no field of an object that a patch has left without a version.
+    fn take_unread(&self, form: &Form<'_>, object: &mut Json) -> Result<Vec<String>, Error> {
+        let is_textual =
+            matches!(self.request.verb, Verb::Patch(PatchType::Json | PatchType::Merge));
+        let has_version = !object["apiVersion"].is_null() && object["apiVersion"] != "";
+        if is_textual && !has_version && form.is_custom() && !object["kind"].str().is_empty() {
+            return Err(Error::internal(
+                "Object 'apiVersion' is missing in 'object has no apiVersion field'",
+            ));
+        }
+        if !is_textual || has_version || self.resource.kind.is_custom() {
+            return Ok(Vec::new());
+        }
+        let whole = std::mem::take(object);
+        *object = map! {"kind" => &whole["kind"]};
+        let names = whole.entries().iter().map(|(name, _)| name.to_string());
+        Ok(names.filter(|name| name != "kind" && name != "apiVersion").collect())
     }
 
     fn undecodable(&self, form: &Form<'_>, object: &Json, fault: &str) -> Error {
@@ -219,7 +257,7 @@ impl Call<'_> {
         metadata.set("namespace", self.resource.kind.namespaced.then_some(&key.namespace));
         metadata.remove("selfLink");
         let (name, uid) = (metadata["name"].str(), metadata["uid"].text());
-        let creates = self.resource.rules().create_on_update && self.request.subresource.is_empty();
+        let creates = self.resource.rules().create_on_update;
         match verb {
             Verb::Create => Ok(()),
             _ if name.is_empty() => Err(Error::bad_request(format!(

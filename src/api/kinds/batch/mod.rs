@@ -138,6 +138,9 @@ const SPEC: Checks = &[
                 manager.require() && !prefixed,
                 "must be a domain-prefixed path (such as \"acme.io/foo\")",
             );
+            if manager.str().len() > 63 {
+                manager.too_long(63);
+            }
         }),
     ),
     ("completionMode", OneOf(&["NonIndexed", "Indexed"])),

@@ -4,6 +4,7 @@ mod container;
 pub mod defaults;
 pub mod placement;
 pub mod resources;
+mod security;
 pub mod spec;
 mod status;
 mod update;
@@ -21,14 +22,18 @@ pub static POD: Rules = Rules {
     returns_deleted: true,
     defaults: defaults::POD,
     admit: admission::admit_pod,
-    first_status: Some(
-        |pod| map! {"phase" => "Pending", "qosClass" => resources::quality_of_service(&pod["spec"])},
-    ),
+    first_status: Some(|pod| {
+        let sent = pod["status"]["qosClass"].as_str();
+        let class = sent.unwrap_or_else(|| resources::quality_of_service(&pod["spec"]));
+        map! {"phase" => "Pending", "qosClass" => class}
+    }),
     prepare,
     generation: &["spec"],
     validate,
     validate_status: status::validate,
-    review: admission::review_pod,
+    review: |write, pod| {
+        admission::review_pod(write, pod).and_then(|()| security::review(write, pod))
+    },
     selectable: &[
         "spec.host",
         "spec.hostNetwork",
@@ -125,6 +130,7 @@ fn validate(pod: Field<'_>, write: Write<'_>) {
     if changed {
         spec::check_spec(spec);
         check_tokens(spec);
+        volume::check_own_claims(spec.at("volumes"), pod["metadata"]["name"].str());
         CONTAINER_LISTS.iter().for_each(|list| check_images(spec.at(list)));
     }
     match write.subresource {

@@ -7,12 +7,24 @@ use crate::json::Json;
 
 const COMPUTE: [&str; 2] = ["cpu", "memory"];
 
-fn is_extended(resource: &str) -> bool {
+pub fn is_extended(resource: &str) -> bool {
     resource.contains('/') && !resource.contains("kubernetes.io/")
 }
 
 fn page_size(resource: &str) -> Option<&str> {
     resource.strip_prefix("hugepages-")
+}
+
+/// Whether a request for this resource must equal its limit.
+pub fn is_exact(resource: &str) -> bool {
+    is_extended(resource) || page_size(resource).is_some()
+}
+
+/// The `requests` or `limits` of a whole pod: its own, or else those of its containers.
+pub fn of_pod(spec: &Json, side: &str) -> Json {
+    let mut amounts = total(spec, side);
+    spec["resources"][side].entries().iter().for_each(|(name, amount)| amounts.set(name, amount));
+    amounts
 }
 
 /// The most that the containers of a pod hold at one time. `side` is `requests` or `limits`.
@@ -64,30 +76,64 @@ pub fn quality_of_service(spec: &Json) -> &'static str {
 /// Requires an amount that this resource can have.
 pub fn check_amount(resource: &str, amount: Field<'_>) {
     amount.check(&[("", NON_NEGATIVE_AMOUNT)]);
-    let whole = resource == "pods" || is_extended(resource);
+    let whole = is_counted(resource) || is_extended(resource) && !resource.starts_with("requests.");
     amount
         .invalid_if(whole && Quantity::of(&amount).milli_value() % 1000 != 0, "must be an integer");
 }
 
-fn check_name(resource: &str, amount: Field<'_>, for_pod: bool) {
-    let refuse = |fault: &str| amount.invalid_value(resource, fault);
-    let for_containers =
-        matches!(resource, "cpu" | "memory" | "ephemeral-storage") || page_size(resource).is_some();
-    let mut faults = names::qualified_name(resource);
-    let standard =
-        for_containers || matches!(resource, "storage" | "pods") || resource.contains('/');
-    if faults.is_empty() && !standard {
-        faults.push("must be a standard resource type or fully qualified".to_owned());
+/// Whether this is one of the things that a quota counts by a name of its own.
+fn is_counted(resource: &str) -> bool {
+    const COUNTED: [&str; 9] = [
+        "configmaps",
+        "persistentvolumeclaims",
+        "pods",
+        "replicationcontrollers",
+        "resourcequotas",
+        "secrets",
+        "services",
+        "services.loadbalancers",
+        "services.nodeports",
+    ];
+    COUNTED.contains(&resource)
+}
+
+fn is_for_containers(resource: &str) -> bool {
+    matches!(resource, "cpu" | "memory" | "ephemeral-storage") || page_size(resource).is_some()
+}
+
+pub fn is_for_quotas(resource: &str) -> bool {
+    match resource.split_once('.') {
+        Some(("requests", name)) => is_for_containers(name) || name == "storage",
+        Some(("limits", name)) => is_for_containers(name) && page_size(name).is_none(),
+        _ => is_for_containers(resource) || is_counted(resource),
     }
-    faults.iter().for_each(|fault| refuse(fault));
-    if for_pod {
-        if faults.is_empty() && !COMPUTE.contains(&resource) && page_size(resource).is_none() {
-            amount.with(&resource.into()).not_supported(&["cpu", "hugepages-", "memory"]);
-        }
-    } else if !resource.contains('/') && !for_containers {
-        refuse("must be a standard resource for containers");
+}
+
+pub fn any_resource(resource: &str) -> Vec<String> {
+    let faults = names::qualified_name(resource);
+    if faults.is_empty()
+        && !(is_for_quotas(resource) || resource == "storage" || resource.contains('/'))
+    {
+        return vec!["must be a standard resource type or fully qualified".to_owned()];
+    }
+    faults
+}
+
+pub fn container_resource(resource: &str) -> Vec<String> {
+    let mut faults = any_resource(resource);
+    if !resource.contains('/') && !is_for_containers(resource) {
+        faults.push("must be a standard resource for containers".to_owned());
     } else if is_extended(resource) && (resource.starts_with("requests.") || !faults.is_empty()) {
-        refuse("doesn't follow extended resource name standard");
+        faults.push("doesn't follow extended resource name standard".to_owned());
+    }
+    faults
+}
+
+fn check_name(resource: &str, amount: Field<'_>, for_pod: bool) {
+    amount.text_follows(resource, if for_pod { any_resource } else { container_resource });
+    let is_shared = COMPUTE.contains(&resource) || page_size(resource).is_some();
+    if for_pod && !is_shared && any_resource(resource).is_empty() {
+        amount.with(&resource.into()).not_supported(&["cpu", "hugepages-", "memory"]);
     }
 }
 
@@ -110,7 +156,7 @@ pub fn check(resources: Field<'_>, for_pod: bool) {
         }
     }
     for (resource, request) in requests.entries() {
-        let exact = is_extended(resource) || page_size(resource).is_some();
+        let exact = is_exact(resource);
         let Some(limit) = limits.get(resource) else {
             limits.required_if(exact, "Limit must be set for non overcommitable resources");
             continue;

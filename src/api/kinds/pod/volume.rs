@@ -153,6 +153,25 @@ fn check_mount_options(list: Field<'_>, mount: Field<'_>, privileged: bool) {
     }
 }
 
+/// Checks the names of the claims that will be made for the ephemeral volumes of `pod`.
+pub fn check_own_claims(volumes: Field<'_>, pod: &str) {
+    let mut claims = Vec::new();
+    for volume in volumes.each().filter(|it| it.get("ephemeral").is_some() && !pod.is_empty()) {
+        let (name, claim) = (volume.at("name"), format!("{pod}-{}", volume["name"].str()));
+        for fault in names::dns_subdomain(&claim) {
+            name.invalid_if(!name.is_blank(), format_args!("PVC name {claim:?}: {fault}"));
+        }
+        claims.push(Json::from(claim));
+    }
+    for volume in volumes.each().filter(|_| !claims.is_empty()) {
+        let claim = volume.at("persistentVolumeClaim.claimName");
+        claim.invalid_if(
+            claims.contains(&claim),
+            "must not reference a PVC that gets created for an ephemeral volume",
+        );
+    }
+}
+
 fn file_path(path: &str) -> Vec<String> {
     let reserved = path.starts_with("..") && !path.starts_with("../");
     [descending(path), names::faults([(reserved, "must not start with '..'")])].concat()

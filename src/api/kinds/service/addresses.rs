@@ -173,7 +173,7 @@ pub fn check(spec: Field<'_>) {
 }
 
 pub fn check_update(spec: Field<'_>, old: &Json) {
-    if !is_alias(&spec) && !is_alias(old) {
+    if !is_alias(&spec) && !old["clusterIPs"].is_null() {
         let list = spec.at("clusterIPs");
         list.item(0)
             .with(list.json())

@@ -134,8 +134,11 @@ impl Allocation<'_> {
 }
 
 fn prepare(write: Write<'_>, service: &mut Json) -> Result<(), Error> {
-    let (mut spec, old) = (service["spec"].clone(), &write.before()["spec"]);
-    if spec == *old {
+    let read = decorate(write.before());
+    let (mut spec, old) =
+        (service["spec"].clone(), &read.as_ref().unwrap_or(write.before())["spec"]);
+    // A write to the status of an absent service creates it, and gives it nothing.
+    if write.subresource == "status" || spec == *old && !spec["ipFamilies"].is_null() {
         return Ok(());
     }
     let allocation = Allocation { write, service, old };
@@ -147,11 +150,19 @@ fn prepare(write: Write<'_>, service: &mut Json) -> Result<(), Error> {
             service["status"]["loadBalancer"] = map! {};
         }
     }
-    if is_alias(&spec) {
-        spec.remove("internalTrafficPolicy");
-    }
     service.set("spec", spec);
     Ok(())
+}
+
+/// The service as readers see it, if that is not as it is stored: an ExternalName keeps an
+/// `internalTrafficPolicy` that is not shown, and may have a `clusterIP` without its list.
+pub fn decorate(service: &Json) -> Option<Json> {
+    let mut shown = is_alias(&service["spec"]).then(|| service.clone())?;
+    edit(&mut shown, "spec", |spec| {
+        spec.remove("internalTrafficPolicy");
+        or(spec, "clusterIPs", spec.get("clusterIP").map(|only| list![only]));
+    });
+    (shown != *service).then_some(shown)
 }
 
 /// Drops what only the old type of the service needed, unless the same write changes it.
