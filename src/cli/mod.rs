@@ -6,6 +6,7 @@ mod look;
 mod output;
 mod package;
 mod serve;
+mod test;
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -66,6 +67,12 @@ Examples:
   settle replay findings/web.finding.ron --html timeline.html
   settle replay findings/web.finding.ron --serve kubeconfig --step 120")]
     Replay(judge::Replay),
+    /// Run each scenario and saved finding as a test, and compare with the snapshots
+    #[command(after_help = "\
+Examples:
+  settle test
+  settle test scenarios/ --accept")]
+    Test(test::Test),
     /// Serve a simulated cluster over HTTPS on loopback, in real time
     #[command(after_help = "\
 Examples:
@@ -124,6 +131,7 @@ impl Command {
             Command::Run(run) => run.scenario(),
             Command::Fuzz(fuzz) => fuzz.scenario(),
             Command::Replay(replay) => replay.scenario(),
+            Command::Test(test) => test.scenario(),
             _ => None,
         }
     }
@@ -133,6 +141,7 @@ impl Command {
             Command::Run(run) => run.run(suite, program),
             Command::Fuzz(fuzz) => fuzz.run(suite, program),
             Command::Replay(replay) => replay.run(suite, program),
+            Command::Test(test) => test.run(suite, program),
             Command::Serve(serve) => serve.run(),
             Command::Init(init) => init.run(program),
             Command::Completions { shell } => {

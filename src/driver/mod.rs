@@ -126,9 +126,9 @@ pub enum Output {
         line: String,
     },
     Panicked(String),
-    /// This part of it never went idle, and the controller has been ended.
+    /// Some part of it will never go on. The stack has its innermost frame first.
     Hung {
-        culprit: String,
+        cause: String,
         stack: Vec<String>,
     },
     /// It gave up with this error. Kubernetes would start it again.

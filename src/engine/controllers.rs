@@ -8,7 +8,6 @@ use super::real_time::Starting;
 use super::requests::Call;
 use super::{Failure, Halt, Run, What, verdicts};
 use crate::api::Revision;
-use crate::driver::rust::fatal::PATIENCE_VARIABLE;
 use crate::driver::{Boot, Driver, Input, Millis, Output};
 use crate::json::Text;
 
@@ -202,11 +201,8 @@ impl Run<'_> {
                 let cause = format!("{name} ended before its first request, with {cause}");
                 return Err(place.error(cause).into());
             }
-            Output::Hung { culprit, stack } => {
-                let message = format!(
-                    "{name} hangs: {culprit} spins or blocks in a system call \
-                     (if it is only slow, raise {PATIENCE_VARIABLE})"
-                );
+            Output::Hung { cause, stack } => {
+                let message = format!("{name} hangs: {cause}");
                 let values = stack.into_iter().map(|frame| ("in".into(), frame)).collect();
                 self.view().fail(Failure { values, ..Failure::new(verdicts::NO_HANG, message) });
                 return Err(Halt::Failed);

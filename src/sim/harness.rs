@@ -25,23 +25,37 @@ const RUNS_TO_FIND: u64 = 2_000;
 struct Harness {
     suite: Suite,
     session: Session,
-    /// The command that runs this binary, up to its arguments.
-    cargo: String,
+    runner: Runner,
+}
+
+/// What runs the tests, with the command that does, up to its arguments.
+pub enum Runner {
+    Cargo(String),
+    /// `settle test`.
+    Settle {
+        program: String,
+        accept: bool,
+    },
 }
 
 impl Suite {
     pub(crate) fn harness(self, folder: &Path, cargo: String) -> ExitCode {
+        let tests = self.tests(folder, Runner::Cargo(cargo));
+        libtest_mimic::run(&Arguments::from_args(), tests).exit_code()
+    }
+
+    pub(crate) fn tests(self, folder: &Path, runner: Runner) -> Vec<Trial> {
         let session = Session::new(Relaunch::default(), Isolation::Worker);
-        let harness = Arc::new(Harness { suite: self, session, cargo });
+        let harness = Arc::new(Harness { suite: self, session, runner });
         let scenarios = Scenario::find(folder).map(|files| {
             files.iter().flat_map(|file| scenario_tests(&harness, folder, file)).collect()
         });
         let findings = Finding::load_all(&harness.session.findings)
             .map(|all| all.into_iter().map(|finding| finding_test(&harness, finding)).collect());
-        let tests = [("scenarios", scenarios), ("findings", findings)]
+        [("scenarios", scenarios), ("findings", findings)]
             .into_iter()
-            .flat_map(|(name, tests)| tests.unwrap_or_else(|error| broken(name, error)));
-        libtest_mimic::run(&Arguments::from_args(), tests.collect()).exit_code()
+            .flat_map(|(name, tests)| tests.unwrap_or_else(|error| broken(name, error)))
+            .collect()
     }
 }
 
@@ -73,8 +87,7 @@ fn scenario_tests(harness: &Arc<Harness>, folder: &Path, file: &Path) -> Vec<Tri
                 let root = PathBuf::from_iter(
                     std::iter::once("snapshots").chain(name[..folders].iter().map(String::as_str)),
                 );
-                assert_snapshot(&std::path::absolute(root)?, &name[folders..].join("."), &account);
-                Ok(())
+                assert_snapshot(&harness, &root, &name[folders..].join("."), &account)
             }));
         }
     }
@@ -135,7 +148,12 @@ fn insist(harness: &Harness, judgement: Judgement, name: &str) -> Result<Judgeme
     if judgement.is_expected() {
         return Ok(judgement);
     }
-    let cargo = &harness.cargo;
+    let cargo = match &harness.runner {
+        Runner::Cargo(cargo) => cargo,
+        Runner::Settle { program, .. } => {
+            return Err(Report(vec![judgement.offering(program, None)]).into());
+        }
+    };
     if cfg!(feature = "cli") {
         return Err(Report(vec![judgement.offering(&format!("{cargo} {MARKER}"), None)]).into());
     }
@@ -146,8 +164,18 @@ fn insist(harness: &Harness, judgement: Judgement, name: &str) -> Result<Judgeme
     Err(Report(vec![Judgement { again, ..judgement }]).into())
 }
 
-fn assert_snapshot(folder: &Path, name: &str, account: &str) {
+fn assert_snapshot(
+    harness: &Harness,
+    folder: &Path,
+    name: &str,
+    account: &str,
+) -> Result<(), Failed> {
+    if let Runner::Settle { accept, .. } = harness.runner {
+        return super::snapshot::review(folder, name, account, accept);
+    }
+    let folder = std::path::absolute(folder)?;
     insta::with_settings!({snapshot_path => folder, prepend_module_to_snapshot => false, omit_expression => true}, {
         insta::assert_snapshot!(name, account);
     });
+    Ok(())
 }

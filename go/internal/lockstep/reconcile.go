@@ -35,7 +35,9 @@ func beginReconcile(controller string, request any) func(*error) {
 	send(began)
 	reconciles.open[began.id] = true
 	*hooks.SettleTag() = began.id
+	watchdog := watchForDeadlock()
 	return func(err *error) {
+		watchdog.Stop()
 		// The manager would log a panic and try again.
 		if cause := recover(); cause != nil {
 			send(frame{kind: kindPanicked, fields: text(fmt.Sprintf("panic: %v\n\n%s", cause, debug.Stack()))})

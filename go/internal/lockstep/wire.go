@@ -44,6 +44,7 @@ const (
 	kindPanicked
 	kindExited
 	kindEscaped
+	kindHung // fields: the stack of a goroutine that is stuck
 )
 
 // A frame is its kind, id, number and count of fields, and then each field behind its length.

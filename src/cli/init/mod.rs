@@ -28,6 +28,10 @@ pub struct Init {
     /// Also write cmd/_sim/main.go for the Go module in this folder, after its own main
     #[arg(long, conflicts_with_all = ["rust", "from"])]
     go: bool,
+    /// Only add settle's Go module to the one in this folder, for editors and `go test`, or renew it
+    #[cfg(unix)]
+    #[arg(long, exclusive = true)]
+    go_module: bool,
     /// For --rust, the settle to depend on: a checkout or a git URL [default: the sources of this binary]
     #[arg(long, value_name = "PATH|URL", requires = "rust")]
     from: Option<String>,
@@ -47,6 +51,12 @@ struct Glue {
 
 impl Init {
     pub fn run(self, program: &str) -> Result<ExitCode, Error> {
+        #[cfg(unix)]
+        if self.go_module {
+            let folder = crate::driver::go::module::install()?;
+            let _ = writeln!(std::io::stdout(), "Wrote {folder}, and added it to go.mod");
+            return Ok(ExitCode::SUCCESS);
+        }
         let (scenario, remark) = if self.rust {
             self.scaffold(rust::glue(self.source()?, &self.folder)?)?
         } else if self.go {

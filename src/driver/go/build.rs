@@ -190,7 +190,7 @@ impl Build<'_> {
     }
 }
 
-fn output(go: &mut Command) -> Result<String, String> {
+pub fn output(go: &mut Command) -> Result<String, String> {
     let output = go.stdin(Stdio::null()).output();
     let output = output.map_err(|error| format!("cannot run `go`: {error}"))?;
     if output.status.success() {

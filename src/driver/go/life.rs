@@ -9,6 +9,7 @@ use bytes::Bytes;
 use super::template::Template;
 use super::wire::{self, Frame, Heard, Sent};
 use super::{Spares, stack};
+use crate::driver::rust::fatal::PATIENCE_VARIABLE;
 use crate::driver::{Boot, CallId, Driver, EPOCH_SECONDS, Input, Millis, Output, RETRY};
 
 const EPOCH: Millis = EPOCH_SECONDS as Millis * 1000;
@@ -66,7 +67,12 @@ impl Life {
                 Err(error) => {
                     let (status, printed) = (template.end(), template.take_stderr());
                     break match error.kind() {
-                        io::ErrorKind::WouldBlock => stack::hang(&printed),
+                        io::ErrorKind::WouldBlock => stack::hang(
+                            &printed,
+                            &format!(
+                                "spins or blocks in a system call (if it is only slow, raise {PATIENCE_VARIABLE})"
+                            ),
+                        ),
                         _ => self.death(status, &printed),
                     };
                 }
@@ -93,6 +99,7 @@ impl Life {
             Heard::Ended => Output::ReconcileEnded { reconcile: id },
             Heard::Log => return self.log(frame),
             Heard::Panicked => Output::Panicked(stack::panic(&frame.text()).unwrap_or_default()),
+            Heard::Hung => stack::hang(&frame.text(), "is deadlocked"),
             Heard::Exited => Output::Exited(frame.text()),
             Heard::Escaped => Output::Escaped(frame.text()),
             Heard::Hello | Heard::Idle | Heard::Clock | Heard::Died => return,

@@ -75,8 +75,7 @@ impl Template {
             }
         };
         if hello.number != VERSION {
-            let cause =
-                "its copy of the Go module is of another version of settle: run `settle init --go`";
+            let cause = "its copy of the Go module is of another version of settle: run `settle init --go-module`";
             return Err(io::Error::new(io::ErrorKind::Unsupported, cause));
         }
         let (folder, original) = &mut self.scratch;

@@ -35,6 +35,7 @@ pub enum Heard {
     Panicked,
     Exited,
     Escaped,
+    Hung,
 }
 
 pub struct Frame {
@@ -58,8 +59,9 @@ pub fn encode(out: &mut Vec<u8>, kind: Sent, id: u32, number: u64, fields: &[&[u
 impl Frame {
     pub fn read(input: &mut impl Read) -> io::Result<Frame> {
         use Heard::*;
-        const KINDS: [Heard; 12] = [
-            Hello, Idle, Clock, Died, Request, Closed, Began, Ended, Log, Panicked, Exited, Escaped,
+        const KINDS: &[Heard] = &[
+            Hello, Idle, Clock, Died, Request, Closed, Began, Ended, Log, Panicked, Exited,
+            Escaped, Hung,
         ];
         let mut head = [0; 17];
         input.read_exact(&mut head)?;

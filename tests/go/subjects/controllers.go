@@ -16,6 +16,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"kube-settle/settle"
 )
 
 const probeAddress = ":8081"
@@ -33,7 +35,7 @@ func runManager(_ context.Context, config *rest.Config, work chore) error {
 	ctrl.SetLogger(zap.New())
 	manager, err := ctrl.NewManager(config, ctrl.Options{
 		HealthProbeBindAddress:  probeAddress,
-		LeaderElection:          true,
+		LeaderElection:          settle.Variant() == "elected",
 		LeaderElectionID:        "subjects",
 		LeaderElectionNamespace: "default",
 	})

@@ -11,7 +11,9 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
+	"sync"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -24,6 +26,8 @@ type chore func() (map[string]string, error)
 
 var chores = map[string]chore{
 	"elected":            surroundings,
+	"deadlock":           lockTwice,
+	"slow":               dawdle,
 	"spin":               spin,
 	"panic":              writeToNilMap,
 	"panic in goroutine": func() (map[string]string, error) { go writeToNilMap(); return nil, nil },
@@ -53,6 +57,9 @@ func main() {
 }
 
 func surroundings() (map[string]string, error) {
+	// The finalizers that this sets off must not close anything of the simulator's.
+	runtime.GC()
+	time.Sleep(time.Second)
 	probe, err := http.Get("http://localhost" + probeAddress + "/healthz")
 	if err != nil {
 		return nil, err
@@ -69,6 +76,18 @@ func surroundings() (map[string]string, error) {
 func spin() (map[string]string, error) {
 	for starts > 0 {
 	}
+	return nil, nil
+}
+
+func lockTwice() (map[string]string, error) {
+	var lock sync.Mutex
+	lock.Lock()
+	lock.Lock()
+	return nil, nil
+}
+
+func dawdle() (map[string]string, error) {
+	<-time.After(30 * time.Minute)
 	return nil, nil
 }
 
