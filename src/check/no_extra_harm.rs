@@ -38,6 +38,10 @@ pub struct NoExtraHarm {
     /// A controller that sees the past rightly works towards the spec of that time.
     saw_the_past: bool,
     user_deleted: bool,
+    /// The last reconcile that deleted something after seeing the past.
+    deleting_in: Option<u32>,
+    /// That reconcile was then refused, so the spec that it worked towards was out of reach.
+    deleted_in_vain: bool,
     /// Another writer touched a ConfigMap or a Secret, which is a reason to roll pods.
     reconfigured: bool,
     /// A fault destroyed something, and there is no telling what making up for that takes.
@@ -49,7 +53,9 @@ impl NoExtraHarm {
         match &entry.what {
             What::Departure(departure, Cause::Search) => match departure.twist {
                 Twist::LoseReply | Twist::CrashAfter => self.reply_will_be_lost = true,
-                Twist::RestartBehind(_) => self.restarted_behind = true,
+                Twist::RestartBehind(_) | Twist::RestartKindBehind(_) => {
+                    self.restarted_behind = true
+                }
                 Twist::Lose | Twist::LoseNode | Twist::Recreate => self.destroyed = true,
                 _ => {}
             },
@@ -57,6 +63,11 @@ impl NoExtraHarm {
                 let lost = std::mem::take(&mut self.reply_will_be_lost);
                 self.unacknowledged += u32::from(lost && served.verb == Verb::Create);
                 self.saw_the_past |= self.restarted_behind && served.accepts_stale();
+                if self.saw_the_past && served.verb == Verb::Delete && served.reconcile != 0 {
+                    self.deleting_in = Some(served.reconcile);
+                }
+                self.deleted_in_vain |=
+                    served.code == 422 && self.deleting_in == Some(served.reconcile);
             }
             What::Call(called) if called.code != 0 => {
                 let made = entry.changes.iter().filter(|change| change.old.is_none()).count();
@@ -115,9 +126,11 @@ impl NoExtraHarm {
     fn allowance(&self, (family, harm): &(Family, Harm)) -> u32 {
         // Under a fixed name, a second attempt to create is refused.
         let generated = family.name.contains('*');
-        // No view of the past excuses losing data, or taking an object for its earlier namesake.
+        // No view of the past excuses losing data, taking an object for its earlier namesake,
+        // or tearing one down for a change that cannot be made.
+        let needless = self.user_deleted || self.deleted_in_vain;
         let inexcusable = *harm == Harm::Deleted
-            && (family.kind == "persistentvolumeclaim" || (self.user_deleted && !generated));
+            && (family.kind == "persistentvolumeclaim" || (needless && !generated));
         let rolls = *harm == Harm::Restarted || family.kind == "pod";
         if self.destroyed || (self.saw_the_past && !inexcusable) || (self.reconfigured && rolls) {
             u32::MAX

@@ -28,6 +28,8 @@ pub enum Twist {
     CrashAfter,
     /// The controller crashes, and restarts onto a server that is this many revisions behind.
     RestartBehind(u32),
+    /// The same, but only one kind is behind: that which the user changed at that revision, or next.
+    RestartKindBehind(u32),
     /// The watch closes before this event. The client resumes where it was.
     CloseWatch,
     /// The watch delivers nothing more until it times out.
@@ -57,7 +59,9 @@ impl Twist {
             (Twist::LoseReply, Write) => Fault::LostReply,
             (Twist::Conflict, Write) => Fault::Conflict,
             (Twist::CrashBefore | Twist::CrashAfter, Read | Write | Event) => Fault::Crash,
-            (Twist::RestartBehind(_), Read | Write | Event) => Fault::StaleRestart,
+            (Twist::RestartBehind(_) | Twist::RestartKindBehind(_), Read | Write | Event) => {
+                Fault::StaleRestart
+            }
             (Twist::CloseWatch, Event) => Fault::CloseWatch,
             (Twist::Silence, Event) => Fault::SilentWatch,
             (Twist::Expire, Event) => Fault::ExpireWatch,
@@ -98,6 +102,10 @@ impl fmt::Display for Twist {
                     "the controller restarts onto a server {revisions} revisions behind"
                 )
             }
+            Twist::RestartKindBehind(revisions) => write!(
+                formatter,
+                "the controller restarts onto a server {revisions} revisions behind in one kind"
+            ),
             Twist::CloseWatch => write!(formatter, "the watch closes first"),
             Twist::Silence => write!(formatter, "the watch goes silent"),
             Twist::Expire => write!(formatter, "the watch expires with 410 instead"),

@@ -6,8 +6,8 @@ use std::time::Instant;
 use super::agenda::{Item, Life, Waiting};
 use super::real_time::Starting;
 use super::requests::Call;
-use super::{Failure, Halt, Run, What, verdicts};
-use crate::api::Revision;
+use super::{Failure, Halt, Run, SCENARIO, What, verdicts};
+use crate::api::{KindId, Revision};
 use crate::driver::{Boot, Driver, Input, Millis, Output};
 use crate::json::Text;
 
@@ -29,10 +29,18 @@ pub struct Controller {
     exits: u32,
     /// While it is paused, what would have reached it.
     pub held: Option<Vec<Waiting>>,
-    /// The revision at which its server lags, and until when.
-    pub lagging: Option<(Revision, Millis)>,
+    pub lagging: Option<Lag>,
     pub starting: Option<Starting>,
     outputs: Vec<Output>,
+}
+
+/// How a controller's server is behind.
+#[derive(Clone, Copy)]
+pub struct Lag {
+    pub revision: Revision,
+    pub until: Millis,
+    /// A server has a cache for each kind, and this may be the only one that lags.
+    pub kind: Option<KindId>,
 }
 
 impl Controller {
@@ -97,14 +105,23 @@ impl Run<'_> {
     }
 
     /// Crashes it, and has the server that it comes back to lag for a few seconds.
-    pub(super) fn crash_behind(&mut self, life: Life, revisions: u32) -> Result<(), Halt> {
+    pub(super) fn crash_behind(
+        &mut self,
+        life: Life,
+        revisions: u32,
+        one_kind: bool,
+    ) -> Result<(), Halt> {
         self.crash(life)?;
         let revision = self
             .server
             .revision()
             .saturating_sub(revisions.into())
             .max(self.setup.server.revision());
-        self.controllers[life.controller].lagging = Some((revision, self.hold_for(2 * DOWNTIME)));
+        let unseen = (revision..=self.server.revision()).filter_map(|at| self.server.change(at));
+        let users = unseen.filter(|change| one_kind && change.writer == SCENARIO);
+        let kind = users.map(|change| change.key().kind).next();
+        let until = self.hold_for(2 * DOWNTIME);
+        self.controllers[life.controller].lagging = Some(Lag { revision, until, kind });
         Ok(())
     }
 

@@ -102,7 +102,10 @@ impl Run<'_> {
                 self.postpone(delay, Item::Serve(life, call), site.clone())
             }
             Some(Twist::CrashBefore) => self.crash(life)?,
-            Some(Twist::RestartBehind(revisions)) => self.crash_behind(life, revisions)?,
+            Some(Twist::RestartBehind(revisions)) => self.crash_behind(life, revisions, false)?,
+            Some(Twist::RestartKindBehind(revisions)) => {
+                self.crash_behind(life, revisions, true)?
+            }
             _ => return Ok(Some(call)),
         }
         Ok(None)
@@ -135,14 +138,16 @@ impl Run<'_> {
         twist: Option<Twist>,
     ) -> Result<(Served, http::Response<Bytes>, Option<StreamId>), Box<Question>> {
         let old = key.as_ref().and_then(|key| self.server.get(key)).cloned();
-        let lagging =
-            self.controllers[life.controller].lagging.filter(|(_, until)| self.now < *until);
+        let lagging = self.controllers[life.controller].lagging.filter(|lag| {
+            self.now < lag.until
+                && (lag.kind.is_none() || lag.kind == key.as_ref().map(|key| key.kind))
+        });
         let Exchange { request, answer, response, watch } = match twist {
             Some(Twist::Refuse(code)) => refuse(code),
             _ => {
                 let caller = Caller {
                     name: self.name_of(life.controller),
-                    lagging_at: lagging.map(|(revision, _)| revision),
+                    lagging_at: lagging.map(|lag| lag.revision),
                 };
                 let serve = |server: &mut Server| server.serve(&call.request, &caller);
                 match &mut call.admission {
@@ -181,8 +186,8 @@ impl Run<'_> {
             unseen: if verb.writes() { self.streams.undelivered(life) } else { Vec::new() },
             reconcile: call.reconcile,
         };
-        let stream = watch
-            .map(|watch| self.open_stream(life, call.id, watch, lagging.map(|(_, until)| until)));
+        let stream =
+            watch.map(|watch| self.open_stream(life, call.id, watch, lagging.map(|lag| lag.until)));
         Ok((served, response, stream))
     }
 

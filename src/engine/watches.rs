@@ -140,7 +140,10 @@ impl Run<'_> {
             Some(Twist::Delay(delay)) => self.postpone(delay, Item::Event(life, id), site),
             Some(Twist::Batch(delay)) => self.postpone(delay, Item::Flush(life, id), site),
             Some(Twist::CrashBefore) => self.crash(life)?,
-            Some(Twist::RestartBehind(revisions)) => self.crash_behind(life, revisions)?,
+            Some(Twist::RestartBehind(revisions)) => self.crash_behind(life, revisions, false)?,
+            Some(Twist::RestartKindBehind(revisions)) => {
+                self.crash_behind(life, revisions, true)?
+            }
             Some(Twist::CloseWatch) => self.end_stream(life, id)?,
             Some(Twist::Silence) => self.silence(id),
             Some(Twist::Expire) => self.expire(life, id)?,

@@ -47,22 +47,32 @@ pub fn volleys(points: &[Chance], faults: Faults) -> Vec<Vec<Departure>> {
     };
     let mut volleys: Vec<_> = SUSPECTS.iter().map(volley).filter(|it| !it.is_empty()).collect();
     let place = volleys.len().min(2);
-    volleys.splice(place..place, rewinds(points, faults).map(|rewind| vec![rewind]));
+    volleys.splice(place..place, rewinds(points, faults, Twist::RestartBehind, 0));
+    // Old objects of the user's beside current children, as of just before a change and just after.
+    volleys.extend(rewinds(points, faults, Twist::RestartKindBehind, 1));
+    volleys.extend(rewinds(points, faults, Twist::RestartKindBehind, 0));
     volleys
 }
 
-/// Restarts at the end of the run, each onto a server that has come as far as an earlier user's change.
-fn rewinds(points: &[Chance], faults: Faults) -> impl Iterator<Item = Departure> {
-    let last = points.iter().rfind(|chance| {
-        chance.stage == Stage::Event && allows(faults, Twist::RestartBehind(0), chance)
-    });
+/// Restarts at the end of the run, each onto a server that has come as far as one of the user's
+/// changes, less `short` revisions.
+fn rewinds(
+    points: &[Chance],
+    faults: Faults,
+    twist: fn(u32) -> Twist,
+    short: u64,
+) -> impl Iterator<Item = Vec<Departure>> {
+    let last = points
+        .iter()
+        .rfind(|chance| chance.stage == Stage::Event && allows(faults, twist(0), chance));
     let mut phases: Vec<_> =
         points.iter().map(|chance| chance.phase).filter(|at| *at > 0).collect();
     phases.dedup();
     let last = last.filter(|_| reads_stale(points));
     let rewind = move |phase| {
-        let last = last.filter(|last| phase < last.phase)?;
-        Some(depart(last, Twist::RestartBehind(u32::try_from(last.revision - phase).ok()?)))
+        let past = phase - short;
+        let last = last.filter(|last| past < last.phase)?;
+        Some(vec![depart(last, twist(u32::try_from(last.revision - past).ok()?))])
     };
     phases.into_iter().rev().filter_map(rewind).take(VOLLEY)
 }

@@ -49,7 +49,7 @@ test_patterns! {
     status_timestamp map_order empty_list defaulted_drift copied_labels replicas_reset
     finalizer_overwrite stale_count missing_pod stale_deletion interrupted_resize failed_read
     generation_filter dropped_delete orphaned_finalizer rebuilt_children forgotten_role
-    immutable_field strict_budget early_ready
+    immutable_field strict_budget early_ready stale_resize
 }
 
 #[test]

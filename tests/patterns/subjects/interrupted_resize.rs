@@ -7,15 +7,15 @@ use super::prelude::*;
 
 pub const PATTERN: Pattern = Pattern { name: "interrupted_resize", check: "same end", sim };
 
+pub const STEPS: &str = r#"steps: [
+    Apply("{APP, spec: {image: queue, storage: 1Gi}}"),
+    Settle,
+    Set("app/web", "spec.storage", "2Gi"),
+]"#;
+
 fn sim() -> Sim {
-    scenario(
-        r#"steps: [
-            Apply("{APP, spec: {image: queue, storage: 1Gi}}"),
-            Settle,
-            Set("app/web", "spec.storage", "2Gi"),
-        ]"#,
-    )
-    .controller("operator", |context| Operator::new(context).owns(STATEFUL_SET).run(reconcile))
+    scenario(STEPS)
+        .controller("operator", |context| Operator::new(context).owns(STATEFUL_SET).run(reconcile))
 }
 
 async fn reconcile(cx: Cx, app: Value) -> Outcome {
@@ -41,7 +41,7 @@ async fn reconcile(cx: Cx, app: Value) -> Outcome {
     after(5)
 }
 
-async fn grow_claims(cx: &Cx, app: &Value) -> kube::Result<()> {
+pub async fn grow_claims(cx: &Cx, app: &Value) -> kube::Result<()> {
     let patch = json!({"spec": {"resources": {"requests": {"storage": app["spec"]["storage"]}}}});
     for claim in cx.list(CLAIM, app).await? {
         cx.merge(CLAIM, name(&claim), patch.clone()).await?;

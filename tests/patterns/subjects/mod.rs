@@ -25,6 +25,7 @@ pub mod rebuilt_children;
 pub mod replicas_reset;
 pub mod stale_count;
 pub mod stale_deletion;
+pub mod stale_resize;
 pub mod status_timestamp;
 pub mod strict_budget;
 
