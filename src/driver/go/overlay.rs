@@ -50,6 +50,10 @@ impl Overlay {
         for (package, text) in ADDED {
             self.add(source.join(package).join("settle.go"), text.into());
         }
+        // Go 1.27 split this state in two.
+        if self.0[&source.join("runtime/runtime2.go")].contains("cheaprand64") {
+            self.edit(source.join("runtime/settle.go"), "mp.cheaprand,", "mp.cheaprand64,")?;
+        }
         Ok(())
     }
 
