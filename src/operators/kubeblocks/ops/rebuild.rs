@@ -62,15 +62,12 @@ async fn renew(target: &Target<'_>, name: &str) -> Result<Row> {
     let is_old = |uid: &str| target.last.discarded.iter().any(|old| old == uid);
     let mut old_claims = claims(target, name);
     old_claims.retain(|claim| is_old(claim.uid()));
+    let pod = pod(target, name);
     for claim in &old_claims {
         target.pass.cx.api.delete(claim).await?;
     }
-    // A pod made since may have taken hold of an old claim, so it has to go too.
-    match pod(target, name) {
-        Some(pod)
-            if is_old(pod.uid())
-                || !old_claims.is_empty() && pod.spec.other.contains_key("nodeName") =>
-        {
+    match pod {
+        Some(pod) if is_old(pod.uid()) || holds_any(target, &pod, &old_claims).await? => {
             target.pass.cx.api.delete(&pod).await?;
         }
         Some(pod) if target.is_available(&pod) => {
@@ -82,6 +79,23 @@ async fn renew(target: &Target<'_>, name: &str) -> Result<Row> {
         _ => {}
     }
     Ok(pod_row(name, RowStatus::Processing, "waiting for the new pod to be available"))
+}
+
+/// Whether a new pod took hold of an old claim before that was deleted. The server is asked, since
+/// the cache may still show a claim that went before the pod came.
+async fn holds_any(
+    target: &Target<'_>,
+    pod: &Pod,
+    claims: &[Arc<PersistentVolumeClaim>],
+) -> Result<bool> {
+    for claim in claims.iter().filter(|_| pod.spec.other.contains_key("nodeName")) {
+        let live: Option<PersistentVolumeClaim> =
+            target.pass.cx.api.fetch(claim.namespace(), claim.name()).await?;
+        if live.is_some_and(|live| live.uid == claim.uid) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Adds a replica for each instance, and takes the instances offline once those are available.
