@@ -19,7 +19,7 @@ const RUNS_MAX: u64 = 500;
 /// The length of a campaign that is not meant to end at a finding.
 const RUNS_WHOLE: u64 = 200;
 
-const PATTERNS: [Pattern; 20] = [
+const PATTERNS: [Pattern; 21] = [
     status_timestamp::PATTERN,
     map_order::PATTERN,
     empty_list::PATTERN,
@@ -30,6 +30,7 @@ const PATTERNS: [Pattern; 20] = [
     stale_count::PATTERN,
     missing_pod::PATTERN,
     stale_deletion::PATTERN,
+    stale_resize::PATTERN,
     interrupted_resize::PATTERN,
     failed_read::PATTERN,
     generation_filter::PATTERN,
