@@ -5,6 +5,7 @@ mod json;
 mod judgement;
 #[cfg(feature = "cli")]
 mod junit;
+mod logs;
 mod screen;
 mod story;
 mod terminal;

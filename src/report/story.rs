@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use indexmap::IndexMap;
 use serde::Serialize;
 
+use super::logs::readable;
 use crate::explore::{Broken, Deed, Effect, Line, Role, Trace};
 
 const STEPS: usize = 10;
@@ -21,7 +22,7 @@ pub struct Story<'a> {
     /// The latest warning Events about them, each once.
     pub warnings: Vec<String>,
     /// The controllers' last log lines, each once.
-    pub logs: Vec<&'a Line>,
+    pub logs: Vec<(&'a Line, String)>,
     /// How they are doing at the end.
     pub states: Vec<String>,
 }
@@ -55,9 +56,7 @@ impl<'a> Story<'a> {
                 far.into_iter().chain(near).map(|(_, warning)| warning),
                 String::clone,
             ),
-            logs: latest(lines.iter().filter(|line| line.role == Role::Log), |line| {
-                line.text.clone()
-            }),
+            logs: last_logs(lines),
             states: states.map(|(object, health)| format!("{object}: {health}")).collect(),
         }
     }
@@ -102,6 +101,16 @@ fn related<'a>(lines: &'a [Line], broken: &'a Broken) -> BTreeSet<&'a str> {
         }
     }
     related
+}
+
+/// What a controller says as it starts would crowd out what it said while it worked.
+fn last_logs(lines: &[Line]) -> Vec<(&Line, String)> {
+    let logs = lines.iter().filter(|line| line.role == Role::Log);
+    let logs = logs.map(|line| (line, readable(&line.text)));
+    let telling =
+        logs.clone().filter(|(line, text)| line.reconcile > 0 || !text.starts_with("INFO"));
+    let text = |(_, text): &(_, String)| text.clone();
+    Some(latest(telling, text)).filter(|it| !it.is_empty()).unwrap_or_else(|| latest(logs, text))
 }
 
 /// The last few that differ in their `key`, in order.
@@ -179,6 +188,7 @@ pub fn describe(line: &Line, effect: Option<&Effect>) -> String {
                 format!("{verb} {reason} of {}: {message}", about.unwrap_or("an object"))
             }
         },
+        (Role::Log, _) => readable(&line.text),
         (Role::Write, None) => format!("{}, which changes nothing", line.text),
         (Role::Cluster, None) if line.text.is_empty() => "finds nothing to do".into(),
         _ => line.text.clone(),

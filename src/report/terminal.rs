@@ -203,8 +203,8 @@ impl Judgement {
 }
 
 fn story(story: Story<'_>) -> [Section; 5] {
-    let lines = story.steps.iter().map(|(line, _)| line).chain(&story.logs);
-    let width = lines.map(|line| line.actor.len()).max().unwrap_or_default();
+    let lines = story.steps.iter().chain(&story.logs);
+    let width = lines.map(|(line, _)| line.actor.len()).max().unwrap_or_default();
     let row = |line: &Line, text: &str| {
         format!("{:>5}  {:width$}  {text}", line.step, line.actor.as_str())
     };
@@ -222,7 +222,7 @@ fn story(story: Story<'_>) -> [Section; 5] {
         Section::new("a watch was behind", beliefs).worth(ROWS),
         Section::new("in the end", &story.states),
         Section::new("warning events", &story.warnings).latest(),
-        Section::new("last log lines", story.logs.iter().map(|line| row(line, &line.text)))
+        Section::new("last log lines", story.logs.iter().map(|(line, text)| row(line, text)))
             .latest(),
     ]
 }

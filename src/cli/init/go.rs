@@ -13,6 +13,7 @@ const TEMPLATE: &str = include_str!("main.go.in");
 const PACKAGE: &str = "cmd/_sim";
 /// Where kubebuilder has put `main`, now and formerly.
 const MAINS: [&str; 2] = ["cmd/main.go", "main.go"];
+const BUILT_IN_SCHEME: &str = "\"k8s.io/client-go/kubernetes/scheme\"";
 /// It does not compile, so that no verdict is about a manager without controllers.
 const PLACEHOLDER: &str = "addYourControllersTo(mgr)";
 
@@ -32,29 +33,48 @@ pub fn glue(scenarios: &Path) -> Result<Glue, Error> {
 
 fn code(main: &str) -> String {
     let main = &main.replace('\r', "");
-    let mut schemes = captures(r"(?m)^[^/\n]*?(\w+\.(?:AddToScheme|Install))\(", main);
-    schemes.retain(|scheme| !scheme.starts_with("clientgoscheme."));
-    let set_up = r"if err :?= (\(&\w+\.\w+\{[^{}]*\}\)\.SetupWithManager\([^\n]*\)); err != nil";
-    let mut controllers = captures(set_up, main);
-    if controllers.is_empty() {
-        controllers.push(PLACEHOLDER);
-    }
-    let used = [&schemes[..], &controllers].concat().join(" ");
-    let used: BTreeSet<&str> = captures(r"(?:^|[^\w.])(\w+)\.", &used).into_iter().collect();
     let mut imports = captures(r#"(?m)^\t((?:\w+ )?"[\w./-]+")$"#, main);
+    let mut schemes = captures(r"(?m)^[^/\n]*?([\w.]+\.(?:AddToScheme|Install))\(", main);
+    if let Some(built_in) = imports.iter().find(|import| import.ends_with(BUILT_IN_SCHEME)) {
+        schemes.retain(|scheme| scheme.split('.').next() != Some(name_of(built_in)));
+    }
+    let calls = main.match_indices(".SetupWithManager(");
+    let mut controllers: Vec<String> = calls.filter_map(|(at, _)| call_at(main, at)).collect();
+    if controllers.is_empty() {
+        controllers.push(PLACEHOLDER.into());
+    }
+    let used = schemes.join(" ") + " " + &controllers.join(" ");
+    let used: BTreeSet<&str> = captures(r"(?:^|[^\w.])(\w+)\.", &used).into_iter().collect();
     imports.retain(|import| used.contains(name_of(import)) && !TEMPLATE.contains(import));
     imports.sort_by_key(|import| import.split('"').nth(1));
-    let each = |items: &[&str], line: fn(&str) -> String| {
-        String::from_iter(items.iter().map(|it| line(it)))
-    };
-    let check = |call: &str| {
-        let call = call.replace('\n', "\n\t");
-        format!("\t\tif err := {call}; err != nil {{\n\t\t\treturn err\n\t\t}}\n")
-    };
+    let imports = imports.iter().map(|import| format!("\t{import}\n"));
+    let schemes = schemes.iter().map(|add| format!("\t{add}(scheme.Scheme)\n"));
+    let controllers = controllers
+        .iter()
+        .map(|call| format!("\t\tif err := {call}; err != nil {{\n\t\t\treturn err\n\t\t}}\n"));
     TEMPLATE
-        .replace("$imports", &each(&imports, |import| format!("\t{import}\n")))
-        .replace("$schemes", &each(&schemes, |add| format!("\t{add}(scheme.Scheme)\n")))
-        .replace("$controllers", &each(&controllers, check))
+        .replace("$imports", &String::from_iter(imports))
+        .replace("$schemes", &String::from_iter(schemes))
+        .replace("$controllers", &String::from_iter(controllers))
+}
+
+/// The call of the method at `dot`, with its receiver, indented for the glue. None in a comment.
+fn call_at(main: &str, dot: usize) -> Option<String> {
+    let nesting = |letter| i32::from("([{".contains(letter)) - i32::from(")]}".contains(letter));
+    let mut depth = 0;
+    let before = main[..dot].rfind(|letter: char| {
+        depth -= nesting(letter);
+        depth < 0 || depth == 0 && letter.is_ascii_whitespace()
+    })?;
+    depth = 0;
+    let length = main[dot..].find(|letter: char| {
+        depth += nesting(letter);
+        depth == 0 && letter == ')'
+    })?;
+    let line = main[..=before].rsplit('\n').next()?;
+    let indent = &line[..line.len() - line.trim_start().len()];
+    let call = main[before + 1..=dot + length].replace(&format!("\n{indent}"), "\n\t\t");
+    (!line.contains("//")).then_some(call)
 }
 
 /// What an import is called in the file.
@@ -67,4 +87,29 @@ fn name_of(import: &str) -> &str {
 fn captures<'t>(pattern: &str, text: &'t str) -> Vec<&'t str> {
     let pattern = Regex::new(pattern).expect("the pattern is valid");
     pattern.captures_iter(text).map(|found| found.extract::<1>().1[0]).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_set_up_is_taken_whole_however_main_checks_its_error() {
+        let main =
+            "import (\n\tbase \"k8s.io/client-go/kubernetes/scheme\"\n\t\"x.io/jobs\"\n\t\"os\"\n)
+\tmust(base.AddToScheme(s))
+\tmust(jobs.SchemeBuilder.AddToScheme(s))
+\terr = (&jobs.A{\n\t\tAs: []T{{1}},\n\t}).SetupWithManager(mgr)
+\t// err = old.SetupWithManager(mgr)
+\tmust(jobs.New(ctx, mgr).SetupWithManager(mgr, f(2)), os.Stderr)";
+        let code = code(main);
+        for part in [
+            "\n\t\"x.io/jobs\"\n)\n\nfunc main() {\n\tjobs.SchemeBuilder.AddToScheme(scheme.Scheme)\n",
+            "err := (&jobs.A{\n\t\t\tAs: []T{{1}},\n\t\t}).SetupWithManager(mgr); err",
+            "err := jobs.New(ctx, mgr).SetupWithManager(mgr, f(2)); err",
+        ] {
+            assert!(code.contains(part), "{code}");
+        }
+        assert!(!code.contains("old") && !code.contains("base"), "{code}");
+    }
 }

@@ -94,7 +94,11 @@ impl Init {
         }
         (glue.depend)()?;
         glue.files.iter().try_for_each(|(path, text)| create(path, text))?;
-        let remark = format!("See that {} starts your controller.", glue.files[0].0.display());
+        let remark = format!(
+            "See that {} starts your controller,\nand that {} applies your definitions and an object.",
+            glue.files[0].0.display(),
+            scenario.display()
+        );
         Ok((scenario, remark))
     }
 }

@@ -17,7 +17,7 @@ pub fn draft(controller: &str, folder: &Path) -> Result<String, Error> {
     files.retain(|(file, _)| !is_under(file, &["vendor", "node_modules"]));
     // kubebuilder's folders are likelier to be up to date than a chart's or a test's copies.
     files.sort_by_key(|(file, _)| {
-        (!is_under(file, &["config"]), !is_under(file, &["sample", "example"]))
+        (!is_under(file, &["config"]), !is_under(file, &["sample", "example"]), file.iter().count())
     });
     let apply = |file: &PathBuf| format!("Apply({:?}),", relative(file, folder));
     let (mut kinds, mut setup) = (BTreeSet::new(), Vec::new());

@@ -99,7 +99,7 @@ class Band {
       const idle = line.at - (before?.at ?? 0);
       const isGap = idle >= GAP_MILLIS && x - lastGap > 8;
       if (isGap) this.#box("faint", (lastGap = x) - this.scale / 2, this.top + AXIS, 1, this.bottom - this.top - AXIS, 0.3);
-      if (x < free + (isGap ? 0 : 50) && free > GUTTER) return;
+      if (free > GUTTER && (x < free + (isGap ? 0 : 50) || (line.step === before.step && !isGap))) return;
       const label = `${line.step} · ${duration(line.at)}`;
       const width = this.pen.measureText(label).width;
       if (x + width > this.width - 4) return;

@@ -49,6 +49,10 @@ function open(index, step) {
   if (step) sides[0].line = runAt(index).lineOf(+step);
   chosen = lines.findLast((line) => line.kind === "Write" && line.changes)?.changes[0][0];
   standBeside();
+  // A failure that names no object, as a comparison does, may be about one that only the other run has.
+  const { failure } = sides[0].line;
+  const named = sides[1]?.run.objects.filter(({ name }) => !failure?.objects.length && failure?.message.includes(name));
+  if (named?.length) pick(named.at(-1).name);
 }
 
 function standBeside() {
@@ -70,7 +74,7 @@ function filter() {
 }
 
 /** Moves the cursor. The last pane follows to `name`, or to what the line is about. */
-function go(line, side = focus, name = line.objects.find((name) => side.run.named.has(name))) {
+function go(line, side = focus, name = line.objects.find((name) => sides.some(({ run }) => run.named.has(name)))) {
   [focus, side.line, chosen] = [side, line, name ?? chosen];
   const [place, other] = [side.place(), otherOf(side)];
   if (place < side.start || place > side.start + span) side.start = place - span / 2;

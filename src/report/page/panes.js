@@ -75,7 +75,7 @@ function objectElements(name, side, other, mode) {
   const { object, index } = at(side);
   const value = object?.value(index) ?? null;
   const caption = (text) => element("div", "caption", text);
-  if (mode === "other" && other) {
+  if (other && (mode === "other" || (!object && other.run.named.has(name)))) {
     const there = at(other);
     return [caption(`From ${other.name} to ${side.name}`), ...diffElements(there.object?.value(there.index), value, false)];
   }
