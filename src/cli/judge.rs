@@ -125,13 +125,8 @@ impl Run {
         let subjects = self.scenarios.load(suite)?;
         self.look.check(&subjects, "name one file, and choose with --variant or --case")?;
         let session = Session { findings: self.findings, ..self.output.session() };
-        let (mut printer, task) = (self.output.printer(&subjects)?, Task::Run(self.seed));
-        for subject in &subjects {
-            let judgement = session.judge(subject, &task, &|_| {})?.offering(program, self.seed);
-            printer.print(&judgement);
-            self.look.around(&session, subject, &task, &judgement)?;
-        }
-        printer.finish()
+        let tasks = vec![Task::Run(self.seed); subjects.len()];
+        judge_each(&session, &subjects, &tasks, (&self.output, &self.look), program)
     }
 }
 
@@ -213,15 +208,31 @@ impl Replay {
         };
         let subjects = findings.iter().map(subject_of).collect::<Result<Vec<_>, _>>()?;
         self.look.check(&subjects, "name one finding")?;
-        let (session, mut printer) = (self.output.session(), self.output.printer(&subjects)?);
-        for (subject, finding) in subjects.iter().zip(findings) {
-            let task = Task::Replay(Box::new(finding));
-            let judgement = session.judge(subject, &task, &|_| {})?.offering(program, None);
-            printer.print(&judgement);
-            self.look.around(&session, subject, &task, &judgement)?;
-        }
-        printer.finish()
+        let tasks = Vec::from_iter(findings.into_iter().map(Box::new).map(Task::Replay));
+        judge_each(&self.output.session(), &subjects, &tasks, (&self.output, &self.look), program)
     }
+}
+
+/// Makes one run of each subject. Files are written before any looking around, which may take long.
+fn judge_each(
+    session: &Session,
+    subjects: &[Subject],
+    tasks: &[Task],
+    (output, look): (&Output, &Look),
+    program: &str,
+) -> Result<ExitCode, Error> {
+    let (mut printer, mut last) = (output.printer(subjects)?, None);
+    for (subject, task) in subjects.iter().zip(tasks) {
+        let seed = if let Task::Run(seed) = task { *seed } else { None };
+        let judgement = session.judge(subject, task, &|_| {})?.offering(program, seed);
+        printer.print(&judgement);
+        last = Some((subject, task, judgement));
+    }
+    let status = printer.finish()?;
+    if let Some((subject, task, judgement)) = last {
+        look.around(session, subject, task, &judgement)?;
+    }
+    Ok(status)
 }
 
 /// It draws nothing unless standard error is a terminal.

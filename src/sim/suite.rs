@@ -286,7 +286,8 @@ impl Suite {
                     let known: Vec<&str> =
                         self.controllers.iter().map(|known| known.name.as_str()).collect();
                     return Err(format!(
-                        "no controller is registered as `{name}` (known: {})",
+                        "no controller is registered as `{name}` (known: {}); \
+                         `settle init --rust` registers your own",
                         if known.is_empty() { "none".into() } else { known.join(", ") }
                     ));
                 };
