@@ -19,8 +19,13 @@ function press(key) {
 function isPainted(kind) {
   const canvas = document.querySelector("#lanes canvas");
   const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-  const colour = getComputedStyle(canvas).getPropertyValue(`--${kind}`).match(/\w\w/g).map((part) => parseInt(part, 16));
-  return data.some((_, at) => at % 4 === 0 && colour.every((part, index) => Math.abs(data[at + index] - part) < 4));
+  const colour = getComputedStyle(canvas)
+    .getPropertyValue(`--${kind}`)
+    .match(/\w\w/g)
+    .map((part) => parseInt(part, 16));
+  return data.some(
+    (_, at) => at % 4 === 0 && colour.every((part, index) => Math.abs(data[at + index] - part) < 4),
+  );
 }
 
 /** Leaves nothing in the body but the result, as JSON. */

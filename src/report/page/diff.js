@@ -6,8 +6,10 @@ const ROWS_MAX = 4000;
 const PAIRS_MAX = 4e6;
 
 function scalar(value) {
-  const isBare = typeof value === "string" && /^[a-z][\w./@#:-]*$/i.test(value)
-    && !/^(true|false|null|yes|no|on|off|y|n)$|:$/i.test(value);
+  const isBare =
+    typeof value === "string" &&
+    /^[a-z][\w./@#:-]*$/i.test(value) &&
+    !/^(true|false|null|yes|no|on|off|y|n)$|:$/i.test(value);
   return isBare ? value : JSON.stringify(value);
 }
 
@@ -16,9 +18,16 @@ function yaml(value, indent = "") {
   return (isList ? [...value.keys()] : Object.keys(value).sort()).flatMap((key) => {
     const [inner, head] = [value[key], indent + (isList ? "-" : `${scalar(key)}:`)];
     if (typeof inner === "string" && inner.includes("\n")) {
-      return [`${head} |`, ...inner.replace(/\n$/, "").split("\n").map((line) => `${indent}  ${line}`)];
+      return [
+        `${head} |`,
+        ...inner
+          .replace(/\n$/, "")
+          .split("\n")
+          .map((line) => `${indent}  ${line}`),
+      ];
     }
-    if (!inner || typeof inner !== "object" || !Object.keys(inner).length) return `${head} ${scalar(inner)}`;
+    if (!inner || typeof inner !== "object" || !Object.keys(inner).length)
+      return `${head} ${scalar(inner)}`;
     const lines = yaml(inner, `${indent}  `);
     return isList ? [`${head} ${lines[0].trimStart()}`, ...lines.slice(1)] : [head, ...lines];
   });
@@ -36,12 +45,15 @@ function compare(old, next) {
   for (let i = common ? a.length - 1 : -1; i >= 0; i--) {
     for (let j = b.length - 1; j >= 0; j--) {
       const at = i * width + j;
-      common[at] = a[i] === b[j] ? common[at + width + 1] + 1 : Math.max(common[at + width], common[at + 1]);
+      common[at] =
+        a[i] === b[j] ? common[at + width + 1] + 1 : Math.max(common[at + width], common[at + 1]);
     }
   }
   const rows = old.slice(0, head).map((text) => ["", text]);
-  for (let [i, j] = [0, 0]; i < a.length || j < b.length; ) {
-    const removes = i < a.length && (j === b.length || !common || common[(i + 1) * width + j] >= common[i * width + j + 1]);
+  for (let [i, j] = [0, 0]; i < a.length || j < b.length;) {
+    const removes =
+      i < a.length &&
+      (j === b.length || !common || common[(i + 1) * width + j] >= common[i * width + j + 1]);
     const sign = a[i] === b[j] ? "" : removes ? "removed" : "added";
     rows.push([sign, sign === "added" ? b[j] : a[i]]);
     if (sign !== "added") i++;
@@ -55,7 +67,9 @@ function folded(rows) {
   const kept = [];
   for (let [index, depth] = [rows.length - 1, 0]; index >= 0; index--) {
     const own = rows[index][1].search(/\S|$/);
-    const isNear = rows.slice(Math.max(0, index - CONTEXT_LINES), index + CONTEXT_LINES + 1).some(([sign]) => sign);
+    const isNear = rows
+      .slice(Math.max(0, index - CONTEXT_LINES), index + CONTEXT_LINES + 1)
+      .some(([sign]) => sign);
     if (isNear || own < depth) {
       kept.push(rows[index]);
       depth = own;
@@ -69,7 +83,7 @@ function diffElements(old, next, isWhole) {
   const all = compare(...[old, next].map((value) => (value ? yaml(value).filter(isWanted) : [])));
   if (!isWhole && !all.some(([sign]) => sign)) return [element("div", "faint", "No difference.")];
   const rows = isWhole ? all : folded(all);
-  if (rows.length > ROWS_MAX) rows.splice(ROWS_MAX, Infinity, ["faint", `and ${rows.length - ROWS_MAX} more lines`]);
+  if (rows.length > ROWS_MAX)
+    rows.splice(ROWS_MAX, Infinity, ["faint", `and ${rows.length - ROWS_MAX} more lines`]);
   return rows.map(([sign, text]) => element("div", sign, text));
 }
-

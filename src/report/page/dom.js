@@ -29,7 +29,9 @@ function duration(millis) {
   if (millis < 1000) return `${millis}ms`;
   if (millis < 60_000) return `${+(millis / 1000).toFixed(millis < 10_000 ? 2 : 1)}s`;
   const [seconds, minutes] = [Math.floor(millis / 1000), Math.floor(millis / 60_000)];
-  return minutes < 60 ? `${minutes}m${seconds % 60}s` : `${Math.floor(minutes / 60)}h${minutes % 60}m`;
+  return minutes < 60
+    ? `${minutes}m${seconds % 60}s`
+    : `${Math.floor(minutes / 60)}h${minutes % 60}m`;
 }
 
 /** Clears a canvas, and returns a pen that draws on it in CSS pixels. */
@@ -52,7 +54,8 @@ class List {
     Object.assign(this, { box, render, sheet: box.appendChild(element("div", "")) });
     box.onscroll = () => this.draw();
     box.onclick = ({ clientY }) => {
-      const item = this.items[Math.floor((clientY - this.sheet.getBoundingClientRect().top) / List.ROW)];
+      const item =
+        this.items[Math.floor((clientY - this.sheet.getBoundingClientRect().top) / List.ROW)];
       if (item) choose(item);
     };
   }
@@ -71,12 +74,13 @@ class List {
   draw() {
     const first = Math.floor(this.box.scrollTop / List.ROW);
     const inSight = this.items.slice(first, first + this.box.clientHeight / List.ROW + 2);
-    this.sheet.replaceChildren(...inSight.map((item, offset) => {
-      const row = this.render(item);
-      row.style.top = `${(first + offset) * List.ROW}px`;
-      row.title = [...row.childNodes].map((part) => part.textContent).join(" ");
-      return row;
-    }));
+    this.sheet.replaceChildren(
+      ...inSight.map((item, offset) => {
+        const row = this.render(item);
+        row.style.top = `${(first + offset) * List.ROW}px`;
+        row.title = [...row.childNodes].map((part) => part.textContent).join(" ");
+        return row;
+      }),
+    );
   }
 }
-

@@ -36,7 +36,9 @@ class Band {
     Object.assign(this, { side, top, width, span });
     this.scale = (width - GUTTER - 2 * MARGIN) / span;
     this.bottom = top + AXIS + side.actors.length * LANE + 4;
-    this.lanes = new Map(side.actors.map((actor, index) => [actor, top + AXIS + (index + 0.5) * LANE]));
+    this.lanes = new Map(
+      side.actors.map((actor, index) => [actor, top + AXIS + (index + 0.5) * LANE]),
+    );
   }
 
   x(place) {
@@ -60,7 +62,8 @@ class Band {
   lineAt(x, y) {
     let [best, distance] = [this.side.at(this.placeAt(x)), 12];
     this.each((line, lineX) => {
-      const isNearer = Math.abs(this.lanes.get(line.actor) - y) <= LANE / 2 && Math.abs(lineX - x) < distance;
+      const isNearer =
+        Math.abs(this.lanes.get(line.actor) - y) <= LANE / 2 && Math.abs(lineX - x) < distance;
       if (isNearer) [best, distance] = [line, Math.abs(lineX - x)];
     });
     return best;
@@ -74,11 +77,29 @@ class Band {
     this.#reconciles();
     this.#deliveries();
     this.#marks();
-    this.#box("Write", this.x(this.side.place()) - 5, this.top + AXIS, 10, this.bottom - this.top - AXIS, 0.13);
-    this.#box("Write", this.x(this.side.place()) - 0.5, this.top + AXIS, 1, this.bottom - this.top - AXIS);
+    this.#box(
+      "Write",
+      this.x(this.side.place()) - 5,
+      this.top + AXIS,
+      10,
+      this.bottom - this.top - AXIS,
+      0.13,
+    );
+    this.#box(
+      "Write",
+      this.x(this.side.place()) - 0.5,
+      this.top + AXIS,
+      1,
+      this.bottom - this.top - AXIS,
+    );
     this.#box("paper", 0, this.top + AXIS, GUTTER, this.bottom - this.top - AXIS);
     this.#box("shade", 0, this.top, GUTTER, AXIS);
-    this.#text(this.side.run.failures.length ? "Refusal" : "Event", this.side.name, 12, this.top + AXIS / 2);
+    this.#text(
+      this.side.run.failures.length ? "Refusal" : "Event",
+      this.side.name,
+      12,
+      this.top + AXIS / 2,
+    );
     for (const [actor, y] of this.lanes) this.#text("ink", actor, 12, y);
   }
 
@@ -98,8 +119,17 @@ class Band {
     this.each((line, x, before) => {
       const idle = line.at - (before?.at ?? 0);
       const isGap = idle >= GAP_MILLIS && x - lastGap > 8;
-      if (isGap) this.#box("faint", (lastGap = x) - this.scale / 2, this.top + AXIS, 1, this.bottom - this.top - AXIS, 0.3);
-      if (free > GUTTER && (x < free + (isGap ? 0 : 50) || (line.step === before.step && !isGap))) return;
+      if (isGap)
+        this.#box(
+          "faint",
+          (lastGap = x) - this.scale / 2,
+          this.top + AXIS,
+          1,
+          this.bottom - this.top - AXIS,
+          0.3,
+        );
+      if (free > GUTTER && (x < free + (isGap ? 0 : 50) || (line.step === before.step && !isGap)))
+        return;
       const label = `${line.step} · ${duration(line.at)}`;
       const width = this.pen.measureText(label).width;
       if (x + width > this.width - 4) return;
@@ -116,7 +146,14 @@ class Band {
       const y = this.lanes.get(span.first.actor) - 7 + span.level * 3;
       if (to < GUTTER || from > this.width || to < covered.get(y)) continue;
       covered.set(y, to + 1);
-      this.#box("ReconcileBegan", from, y, Math.max(to - from, 1), 14 - span.level * 3, span === this.side.line.span ? 0.65 : 0.3);
+      this.#box(
+        "ReconcileBegan",
+        from,
+        y,
+        Math.max(to - from, 1),
+        14 - span.level * 3,
+        span === this.side.line.span ? 0.65 : 0.3,
+      );
     }
   }
 
@@ -131,10 +168,24 @@ class Band {
       const [source, y] = [side.run.lineOf(line.cause), this.lanes.get(line.actor)];
       const isLive = line.cause > 0 && source.at >= line.detail;
       if (!isLive && !isLate) return;
-      const origin = isLive ? source : side.run.lines[Math.max(0, lastWhere(side.run.lines, (it) => it.at <= line.detail))];
-      const [fromX, fromY] = [this.x(side.place(origin)), (isLive && this.lanes.get(source.actor)) || y];
+      const origin = isLive
+        ? source
+        : side.run.lines[
+            Math.max(
+              0,
+              lastWhere(side.run.lines, (it) => it.at <= line.detail),
+            )
+          ];
+      const [fromX, fromY] = [
+        this.x(side.place(origin)),
+        (isLive && this.lanes.get(source.actor)) || y,
+      ];
       const isStrong = isLate || line === side.line;
-      Object.assign(pen, { strokeStyle: this.colour(isLate ? "Departure" : "Event"), globalAlpha: isStrong ? 0.9 : 0.35, lineWidth: isStrong ? 1.5 : 1 });
+      Object.assign(pen, {
+        strokeStyle: this.colour(isLate ? "Departure" : "Event"),
+        globalAlpha: isStrong ? 0.9 : 0.35,
+        lineWidth: isStrong ? 1.5 : 1,
+      });
       pen.beginPath();
       pen.moveTo(fromX, fromY);
       pen.quadraticCurveTo((fromX + x) / 2, fromY === y ? y - LANE : Math.min(fromY, y) + 2, x, y);
@@ -156,7 +207,8 @@ class Band {
       drawn.add(spot);
       const isAlarm = line.kind === "Departure" || line.kind === "Failure";
       if (isAlarm) this.#box(colour, x - 1, this.top + AXIS, 2, this.bottom - this.top - AXIS, 0.6);
-      if (this.scale < 2 && !LANDMARKS.has(line.kind)) this.#box(colour, x - 1, y - (line.kind === "Event" ? 0 : 5), 2, 5);
+      if (this.scale < 2 && !LANDMARKS.has(line.kind))
+        this.#box(colour, x - 1, y - (line.kind === "Event" ? 0 : 5), 2, 5);
       else this.#text(colour, glyph, x, y, "center");
     });
   }
@@ -165,7 +217,8 @@ class Band {
 /** Draws the sides one above the other, and returns their bands. */
 function drawLanes(canvas, sides, span) {
   const bands = [];
-  for (const side of sides) bands.push(new Band(side, bands.at(-1)?.bottom ?? 0, canvas.clientWidth, span));
+  for (const side of sides)
+    bands.push(new Band(side, bands.at(-1)?.bottom ?? 0, canvas.clientWidth, span));
   canvas.style.height = `${bands.at(-1).bottom}px`;
   const [pen, colour] = [penFor(canvas), palette()];
   for (const band of bands) band.draw(pen, colour);
@@ -174,17 +227,29 @@ function drawLanes(canvas, sides, span) {
 
 /** The whole run behind the slider: where it writes and fails, and what the lanes show of it. */
 function drawTrack(canvas, side, span) {
-  const [pen, colour, { clientWidth: width, clientHeight: height }] = [penFor(canvas), palette(), canvas];
+  const [pen, colour, { clientWidth: width, clientHeight: height }] = [
+    penFor(canvas),
+    palette(),
+    canvas,
+  ];
   const x = (place) => 6 + (place * (width - 12)) / Math.max(1, side.shown.length - 1);
-  const box = (name, globalAlpha, ...bounds) => Object.assign(pen, { fillStyle: colour(name), globalAlpha }).fillRect(...bounds);
+  const box = (name, globalAlpha, ...bounds) =>
+    Object.assign(pen, { fillStyle: colour(name), globalAlpha }).fillRect(...bounds);
   box("Write", 0.1, x(side.start), 0, x(side.start + span) - x(side.start), height);
-  for (const [kind, size] of Object.entries({ Cluster: 6, Write: 10, Refusal: 14, Script: 18, Departure: height, Failure: height })) {
+  for (const [kind, size] of Object.entries({
+    Cluster: 6,
+    Write: 10,
+    Refusal: 14,
+    Script: 18,
+    Departure: height,
+    Failure: height,
+  })) {
     let last = -1;
     side.shown.forEach((line, place) => {
-      if (line.kind === kind && x(place) > last + 1) box(MARKS[kind][1], 0.8, (last = x(place)) - 1, height - size, 2, size);
+      if (line.kind === kind && x(place) > last + 1)
+        box(MARKS[kind][1], 0.8, (last = x(place)) - 1, height - size, 2, size);
     });
   }
   box("ink", 1, x(side.place()) - 1, 0, 2, height);
   box("ink", 1, x(side.place()) - 5, 0, 10, 5);
 }
-

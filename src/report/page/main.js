@@ -4,10 +4,13 @@
 const SPAN_FIRST = 240;
 const SUGGESTIONS_MAX = 500;
 
-const [headingScript, ...bodyScripts] = document.querySelectorAll('script[type="application/json"]');
+const [headingScript, ...bodyScripts] = document.querySelectorAll(
+  'script[type="application/json"]',
+);
 const headings = JSON.parse(headingScript.textContent);
 const runs = [];
-const runAt = (index) => (runs[index] ??= new Run(headings[index], JSON.parse(bodyScripts[index].textContent)));
+const runAt = (index) =>
+  (runs[index] ??= new Run(headings[index], JSON.parse(bodyScripts[index].textContent)));
 
 /** The run, and the one beside it if any. The cursor of the `focus` leads the other's. */
 let sides = [];
@@ -17,11 +20,19 @@ let chosen;
 
 const otherOf = (side) => sides.find((other) => other !== side);
 const panes = [$("#steps"), $("#other")];
-const stepLists = panes.map((pane, index) => new List(
-  pane.querySelector(".list"),
-  (line) => stepRow(line, sides[index], otherOf(sides[index])),
-  (line) => go(line, sides[index])));
-const objectList = new List($("#objects .list"), (row) => objectRow(row, chosen), (row) => pick(row.object.name));
+const stepLists = panes.map(
+  (pane, index) =>
+    new List(
+      pane.querySelector(".list"),
+      (line) => stepRow(line, sides[index], otherOf(sides[index])),
+      (line) => go(line, sides[index]),
+    ),
+);
+const objectList = new List(
+  $("#objects .list"),
+  (row) => objectRow(row, chosen),
+  (row) => pick(row.object.name),
+);
 
 /** The case and variant. */
 const tagsOf = (title) => title.replace(/.*\[|\]$/g, "");
@@ -36,13 +47,22 @@ function describe({ title, label, failures, doubt }, beside) {
 /** A run stands beside its calm run, or a calm one that fails beside a variant that passes. */
 function open(index, step) {
   const heading = headings[index];
-  const peers = [...headings.keys()].filter((peer) => peer !== index && headings[peer].scenario === heading.scenario);
-  const passing = heading.failures.length ? peers.findLast((peer) => !headings[peer].failures.length) : undefined;
+  const peers = [...headings.keys()].filter(
+    (peer) => peer !== index && headings[peer].scenario === heading.scenario,
+  );
+  const passing = heading.failures.length
+    ? peers.findLast((peer) => !headings[peer].failures.length)
+    : undefined;
   $("#run").value = index;
-  $("#beside").replaceChildren(new Option("nothing", ""), ...peers.map((peer) => new Option(describe(headings[peer], heading), peer)));
+  $("#beside").replaceChildren(
+    new Option("nothing", ""),
+    ...peers.map((peer) => new Option(describe(headings[peer], heading), peer)),
+  );
   $("#beside").value = heading.calm ?? passing ?? "";
   const { objects, lines } = runAt(index);
-  $("#names").replaceChildren(...objects.slice(0, SUGGESTIONS_MAX).map(({ name }) => new Option(name)));
+  $("#names").replaceChildren(
+    ...objects.slice(0, SUGGESTIONS_MAX).map(({ name }) => new Option(name)),
+  );
   $("#verdict").replaceChildren(...verdictElements(runAt(index), (line) => go(line, sides[0])));
   document.title = describe(heading);
   sides = [new Side(runAt(index))];
@@ -51,14 +71,17 @@ function open(index, step) {
   standBeside();
   // A failure that names no object, as a comparison does, may be about one that only the other run has.
   const { failure } = sides[0].line;
-  const named = sides[1]?.run.objects.filter(({ name }) => !failure?.objects.length && failure?.message.includes(name));
+  const named = sides[1]?.run.objects.filter(
+    ({ name }) => !failure?.objects.length && failure?.message.includes(name),
+  );
   if (named?.length) pick(named.at(-1).name);
 }
 
 function standBeside() {
   sides = [sides[0], ...($("#beside").value ? [new Side(runAt($("#beside").value))] : [])];
   const areVariants = sides[1] && sides[0].run.title !== sides[1].run.title;
-  for (const side of sides) side.name = areVariants ? `${tagsOf(side.run.title)}, ${side.run.label}` : side.run.label;
+  for (const side of sides)
+    side.name = areVariants ? `${tagsOf(side.run.title)}, ${side.run.label}` : side.run.label;
   panes[1].hidden = $('#mode [value="other"]').disabled = !sides[1];
   if (!sides[1] && $("#mode").value === "other") $("#mode").value = "change";
   focus = sides[0];
@@ -67,14 +90,19 @@ function standBeside() {
 
 function filter() {
   const text = $("#filter").value.trim();
-  for (const side of sides) side.filter({ text, withOwned: $("#owned").checked, isEvery: $("#every").checked });
+  for (const side of sides)
+    side.filter({ text, withOwned: $("#owned").checked, isEvery: $("#every").checked });
   span = clamp(focus.shown.length, 10, SPAN_FIRST);
   focus.start = clamp(focus.place() - span * 0.8, 0, Math.max(0, focus.shown.length - span));
   go(focus.line, focus, focus.run.named.has(text) ? text : undefined);
 }
 
 /** Moves the cursor. The last pane follows to `name`, or to what the line is about. */
-function go(line, side = focus, name = line.objects.find((name) => sides.some(({ run }) => run.named.has(name)))) {
+function go(
+  line,
+  side = focus,
+  name = line.objects.find((name) => sides.some(({ run }) => run.named.has(name))),
+) {
   [focus, side.line, chosen] = [side, line, name ?? chosen];
   const [place, other] = [side.place(), otherOf(side)];
   if (place < side.start || place > side.start + span) side.start = place - span / 2;
@@ -110,12 +138,21 @@ function drawPanes() {
   $("#position").value = `step ${line.step} of ${run.lines.at(-1).step}, ${duration(line.at)} in`;
   sides.forEach((side, index) => {
     panes[index].classList.toggle("focused", side === focus && sides.length > 1);
-    panes[index].firstChild.replaceChildren(side.name, element("span", "faint", sides[1] ? "marked where the other run differs" : ""));
+    panes[index].firstChild.replaceChildren(
+      side.name,
+      element("span", "faint", sides[1] ? "marked where the other run differs" : ""),
+    );
     stepLists[index].show(side.listed, Math.max(0, side.row()));
   });
   const rows = objectsAt(focus);
-  $("#objects h2").replaceChildren(`${rows.filter((row) => row.exists).length} objects`, element("span", "faint", `after step ${line.step}`));
-  objectList.show(rows, rows.findIndex((row) => row.object.name === chosen));
+  $("#objects h2").replaceChildren(
+    `${rows.filter((row) => row.exists).length} objects`,
+    element("span", "faint", `after step ${line.step}`),
+  );
+  objectList.show(
+    rows,
+    rows.findIndex((row) => row.object.name === chosen),
+  );
   $("#line").replaceChildren(...lineElements(focus, go, pick));
   $("#subject").textContent = chosen;
   $("#diff").replaceChildren(...objectElements(chosen, focus, otherOf(focus), $("#mode").value));
@@ -124,7 +161,11 @@ function drawPanes() {
 
 /** Keeps the place `pivot` where it is on the screen. */
 function zoom(factor, pivot = focus.place()) {
-  const next = clamp(span * factor, 10, Math.max(10, ...sides.map((side) => side.shown.length)) * 1.1);
+  const next = clamp(
+    span * factor,
+    10,
+    Math.max(10, ...sides.map((side) => side.shown.length)) * 1.1,
+  );
   focus.start = pivot - ((pivot - focus.start) * next) / span;
   span = next;
   drawCanvases();
@@ -150,11 +191,15 @@ function listenToLanes(canvas) {
     }
     const { step, actor, text } = bandAt(event).lineAt(event.offsetX, event.offsetY);
     $("#tip").textContent = `${step} ${actor} ${text.slice(0, 300)}`;
-    Object.assign($("#tip").style, { left: `${Math.min(event.clientX + 12, innerWidth - 490)}px`, top: `${event.clientY + 16}px` });
+    Object.assign($("#tip").style, {
+      left: `${Math.min(event.clientX + 12, innerWidth - 490)}px`,
+      top: `${event.clientY + 16}px`,
+    });
   };
   canvas.onpointerleave = () => ($("#tip").hidden = true);
   canvas.onclick = (event) => {
-    if (!drag?.moved && event.offsetX >= GUTTER) go(bandAt(event).lineAt(event.offsetX, event.offsetY), bandAt(event).side);
+    if (!drag?.moved && event.offsetX >= GUTTER)
+      go(bandAt(event).lineAt(event.offsetX, event.offsetY), bandAt(event).side);
   };
 }
 
@@ -164,8 +209,15 @@ const older = () => neighbour(-1) && go(neighbour(-1), focus, chosen);
 const newer = () => neighbour(1) && go(neighbour(1), focus, chosen);
 const [wider, closer] = [() => zoom(2), () => zoom(0.5)];
 const KEYS = {
-  ArrowLeft: back, ArrowUp: back, ArrowRight: forth, ArrowDown: forth,
-  "[": older, "]": newer, "-": wider, "+": closer, "=": closer,
+  ArrowLeft: back,
+  ArrowUp: back,
+  ArrowRight: forth,
+  ArrowDown: forth,
+  "[": older,
+  "]": newer,
+  "-": wider,
+  "+": closer,
+  "=": closer,
   Home: () => go(focus.at(0)),
   End: () => go(focus.at(Infinity)),
   f: () => $("#verdict button")?.click(),
@@ -173,24 +225,37 @@ const KEYS = {
 };
 
 function start() {
-  for (const [id, action] of Object.entries({ back, forth, older, newer, wider, closer })) $(`#${id}`).onclick = action;
+  for (const [id, action] of Object.entries({ back, forth, older, newer, wider, closer }))
+    $(`#${id}`).onclick = action;
   for (const input of ["#filter", "#owned", "#every"]) $(input).oninput = filter;
   $("#run").onchange = ({ target }) => open(+target.value);
   $("#beside").onchange = standBeside;
   $("#mode").onchange = drawPanes;
   $("#slider").oninput = ({ target }) => go(focus.at(+target.value));
   listenToLanes($("#lanes canvas"));
-  onresize = matchMedia("(prefers-color-scheme: dark)").onchange = () => go(focus.line, focus, chosen);
+  onresize = matchMedia("(prefers-color-scheme: dark)").onchange = () =>
+    go(focus.line, focus, chosen);
   onkeydown = (event) => {
-    const isTyping = event.target.matches?.("select, [type=search]") || event.ctrlKey || event.metaKey || event.altKey;
+    const isTyping =
+      event.target.matches?.("select, [type=search]") ||
+      event.ctrlKey ||
+      event.metaKey ||
+      event.altKey;
     if (isTyping || !KEYS[event.key]) return;
     event.preventDefault();
     KEYS[event.key]();
   };
-  $("#run").replaceChildren(...headings.map((heading, index) => new Option(describe(heading), index)));
+  $("#run").replaceChildren(
+    ...headings.map((heading, index) => new Option(describe(heading), index)),
+  );
   const asked = new URLSearchParams(location.hash.slice(1));
-  const worst = [(it) => it.surprise, (it) => it.failures.length, () => true].map((is) => headings.findIndex(is));
-  open(headings[asked.get("run")] ? +asked.get("run") : worst.find((index) => index >= 0), asked.get("step"));
+  const worst = [(it) => it.surprise, (it) => it.failures.length, () => true].map((is) =>
+    headings.findIndex(is),
+  );
+  open(
+    headings[asked.get("run")] ? +asked.get("run") : worst.find((index) => index >= 0),
+    asked.get("step"),
+  );
 }
 
 start();

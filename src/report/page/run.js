@@ -48,11 +48,20 @@ class Run {
   constructor(heading, { lines, objects }) {
     Object.assign(this, heading, { lines });
     for (const line of lines) {
-      [line.kind, line.detail] = typeof line.role === "string" ? [line.role] : Object.entries(line.role)[0];
+      [line.kind, line.detail] =
+        typeof line.role === "string" ? [line.role] : Object.entries(line.role)[0];
       if (line.kind === "Event") line.lag = line.at - line.detail;
     }
     heading.failures.forEach((failure) => this.#insert(failure));
-    if (!lines.length) lines.push({ step: 0, at: 0, actor: "scenario", kind: "Milestone", text: "left no trace", objects: [] });
+    if (!lines.length)
+      lines.push({
+        step: 0,
+        at: 0,
+        actor: "scenario",
+        kind: "Milestone",
+        text: "left no trace",
+        objects: [],
+      });
     lines.forEach((line, index) => (line.index = index));
     this.objects = objects.map((object) => new Biography(object));
     this.objects.sort((a, b) => a.isFurniture - b.isFurniture || (a.name < b.name ? -1 : 1));
@@ -64,7 +73,15 @@ class Run {
   #insert(failure) {
     const index = lastWhere(this.lines, (line) => line.step <= failure.step);
     const { step, at, objects, check } = failure;
-    this.lines.splice(index + 1, 0, { step, at, objects, failure, actor: "scenario", kind: "Failure", text: `"${check}" fails` });
+    this.lines.splice(index + 1, 0, {
+      step,
+      at,
+      objects,
+      failure,
+      actor: "scenario",
+      kind: "Failure",
+      text: `"${check}" fails`,
+    });
   }
 
   /** Gives each line its `span`. Spans that overlap get different `level`s. */
@@ -73,12 +90,17 @@ class Run {
     for (const line of this.lines) {
       const open = byActor.get(line.actor) ?? byActor.set(line.actor, new Map()).get(line.actor);
       if (line.kind === "ReconcileBegan") {
-        const level = [0, 1].find((level) => ![...open.values()].some((span) => span.level === level)) ?? 2;
+        const level =
+          [0, 1].find((level) => ![...open.values()].some((span) => span.level === level)) ?? 2;
         all.push({ first: line, last: this.lines.at(-1), level });
         open.set(line.reconcile, all.at(-1));
       }
       line.span = open.get(line.reconcile);
-      for (const number of line.kind === "Life" ? [...open.keys()] : line.kind === "ReconcileEnded" ? [line.reconcile] : []) {
+      for (const number of line.kind === "Life"
+        ? [...open.keys()]
+        : line.kind === "ReconcileEnded"
+          ? [line.reconcile]
+          : []) {
         if (open.has(number)) open.get(number).last = line;
         open.delete(number);
       }
@@ -115,7 +137,9 @@ class Run {
   /** The names that are `text`, or else those that contain it. */
   matching(text, withOwned) {
     const all = [...this.named.keys()];
-    const names = new Set(this.named.has(text) ? [text] : all.filter((name) => name.includes(text)));
+    const names = new Set(
+      this.named.has(text) ? [text] : all.filter((name) => name.includes(text)),
+    );
     for (const line of withOwned ? this.lines : []) {
       for (const [name, owner] of line.changes ?? []) if (names.has(owner)) names.add(name);
     }
@@ -134,16 +158,28 @@ class Side {
   filter({ text, withOwned, isEvery }) {
     const { lines } = this.run;
     this.names = text ? this.run.matching(text, withOwned) : null;
-    const isAbout = (line) => !text || line.objects.some((name) => this.names.has(name) || name === text);
+    const isAbout = (line) =>
+      !text || line.objects.some((name) => this.names.has(name) || name === text);
     const spans = new Set(text ? lines.filter(isAbout).map((line) => line.span) : []);
     const isContext = (line) => line.span && spans.has(line.span) && !line.objects.length;
-    const isWanted = (line) => line.kind !== "ReconcileEnded" && (isEvery || !CHATTER.has(line.kind));
-    this.shown = lines.filter((line) =>
-      LANDMARKS.has(line.kind) || line === lines.at(-1) || (isWanted(line) && (isAbout(line) || isContext(line))));
+    const isWanted = (line) =>
+      line.kind !== "ReconcileEnded" && (isEvery || !CHATTER.has(line.kind));
+    this.shown = lines.filter(
+      (line) =>
+        LANDMARKS.has(line.kind) ||
+        line === lines.at(-1) ||
+        (isWanted(line) && (isAbout(line) || isContext(line))),
+    );
     const isRoutine = (line) => line.kind === "ReconcileBegan" || line.lag < LATE_MILLIS;
     this.listed = this.shown.filter((line) => isEvery || !isRoutine(line) || line === lines.at(-1));
     this.spans = this.run.reconciles.filter((span) => !text || spans.has(span));
-    this.actors = [...new Set(["scenario", ...this.spans.map((span) => span.first.actor), ...this.shown.map((line) => line.actor)])];
+    this.actors = [
+      ...new Set([
+        "scenario",
+        ...this.spans.map((span) => span.first.actor),
+        ...this.shown.map((line) => line.actor),
+      ]),
+    ];
   }
 
   /** Where a line is among those shown. A hidden one is between two. */
@@ -161,4 +197,3 @@ class Side {
     return this.shown[clamp(Math.round(place), 0, this.shown.length - 1)];
   }
 }
-
