@@ -3,6 +3,7 @@ module kube-settle/settle
 go 1.20
 
 require (
+	github.com/moby/spdystream v0.2.0
 	k8s.io/apimachinery v0.26.0
 	k8s.io/client-go v0.26.0
 )

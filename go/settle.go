@@ -23,7 +23,7 @@ func Main(run func(ctx context.Context, config *rest.Config) error) {
 	lockstep.Serve(func(apiServer http.RoundTripper) error {
 		// It seeded itself from the clock, which is the same at every start.
 		utilrand.Seed(rand.Int63())
-		config := &rest.Config{Host: "https://kubernetes.default.svc", Transport: apiServer, QPS: -1}
+		config := &rest.Config{Host: "https://" + lockstep.APIServer, Transport: apiServer, QPS: -1}
 		return run(context.Background(), config)
 	})
 }

@@ -40,6 +40,8 @@ pub struct Boot {
     pub variant: Text,
     pub args: Vec<String>,
     pub env: Vec<(String, String)>,
+    /// The hosts that have stand-ins, as patterns.
+    pub hosts: Vec<Text>,
     /// Seeds whatever the controller draws.
     pub entropy: u64,
     pub now: Millis,

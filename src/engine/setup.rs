@@ -76,9 +76,7 @@ impl Attached {
             variant: fallback.unwrap_or(variant).clone(),
             args: launches().flat_map(|launch| launch.args.clone()).collect(),
             env: launches().flat_map(|launch| launch.env.clone()).collect(),
-            entropy: 0,
-            now: 0,
-            logs: false,
+            ..Boot::default()
         }
     }
 }

@@ -27,7 +27,7 @@ impl Wildcard {
 #[derive(Clone)]
 pub struct StandInSpec {
     pub name: Text,
-    hosts: Vec<Wildcard>,
+    pub hosts: Vec<Wildcard>,
     /// The fields of its state that conditions and checks see.
     pub collections: Vec<Text>,
     pub place: Place,

@@ -62,7 +62,7 @@ impl Candidate {
 
 async fn copy(client: Client) {
     let reconcile = |map: Arc<ConfigMap>, secrets: Arc<Api<Secret>>| async move {
-        let copy = json!({"apiVersion": "v1", "kind": "Secret", "stringData": map.data});
+        let copy = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": map.name_any()}, "stringData": map.data});
         secrets.patch(&map.name_any(), &PatchParams::apply("copier"), &Patch::Apply(copy)).await?;
         kube::Result::Ok(Action::await_change())
     };

@@ -1,7 +1,9 @@
 //! What operators need beyond the API: webhooks, stand-ins, exec and logs, and leader election.
 
 mod bucket;
+mod docs;
 mod election;
+mod go;
 mod pods;
 mod stand_ins;
 mod webhooks;

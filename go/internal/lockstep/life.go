@@ -33,12 +33,15 @@ func Serve(run func(apiServer http.RoundTripper) error) {
 	}
 	toSimulator = [2]*os.File{os.Stdin, os.Stdout}
 	os.Stdin, os.Stdout = nil, os.Stderr
+	trustAuthority()
 	hooks.SettleIdle()
 	awaitLife()
 
 	send(frame{kind: kindHello, number: version})
 	flush()
-	hooks.SettleSeed(receive().number)
+	start := receive()
+	hooks.SettleSeed(start.number)
+	gateway.hosts = start.fields
 	hooks.SettleCapture(log, &outbox.frames, wireFd)
 	interceptNetwork()
 	go func() {
@@ -52,6 +55,10 @@ func Serve(run func(apiServer http.RoundTripper) error) {
 			work(int64(f.number), int64(f.id))
 		case kindQuit:
 			syscall.Exit(0)
+		case kindReview:
+			go review(f)
+		case kindStandIn:
+			go standIn(f)
 		default:
 			deliver(f)
 		}

@@ -58,6 +58,9 @@ func dial(ctx context.Context, network, address string) (net.Conn, error) {
 	if found, ok := listeners.Load(port); ok && isLocal(host) {
 		return found.(*listener).connect(ctx)
 	}
+	if isBehindGateway(host, service) {
+		return dialGateway(host), nil
+	}
 	return nil, &net.OpError{Op: "dial", Net: network, Err: refuse(address)}
 }
 

@@ -33,7 +33,11 @@ var calls = struct {
 }{open: map[uint32]*call{}}
 
 func (transport) RoundTrip(request *http.Request) (*http.Response, error) {
-	fields, err := requestFields(request)
+	kind, target := byte(kindRequest), request.URL.RequestURI()
+	if request.URL.Hostname() != APIServer {
+		kind, target = kindCall, request.URL.Scheme+"://"+request.URL.Host+target
+	}
+	fields, err := requestFields(request, target)
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +46,7 @@ func (transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	calls.made++
 	c := &call{id: calls.made, ctx: request.Context(), news: make(chan struct{}, 1)}
 	calls.open[c.id] = c
-	send(frame{kindRequest, c.id, uint64(currentReconcile()), fields})
+	send(frame{kind, c.id, uint64(currentReconcile()), fields})
 	for c.head == nil {
 		if c.end != nil {
 			return nil, c.end
@@ -52,7 +56,7 @@ func (transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	return c.response(request), nil
 }
 
-func requestFields(request *http.Request) ([][]byte, error) {
+func requestFields(request *http.Request, target string) ([][]byte, error) {
 	var body []byte
 	if request.Body != nil {
 		defer request.Body.Close()
@@ -61,25 +65,34 @@ func requestFields(request *http.Request) ([][]byte, error) {
 			return nil, err
 		}
 	}
-	names := make([]string, 0, len(request.Header))
-	for name := range request.Header {
+	fields := [][]byte{[]byte(request.Method), []byte(target), body}
+	return appendHeader(fields, request.Header), request.Context().Err()
+}
+
+func appendHeader(fields [][]byte, header http.Header) [][]byte {
+	names := make([]string, 0, len(header))
+	for name := range header {
 		names = append(names, name)
 	}
 	sort.Strings(names)
-	fields := [][]byte{[]byte(request.Method), []byte(request.URL.RequestURI()), body}
 	for _, name := range names {
-		for _, value := range request.Header[name] {
+		for _, value := range header[name] {
 			fields = append(fields, []byte(name), []byte(value))
 		}
 	}
-	return fields, request.Context().Err()
+	return fields
+}
+
+func headerOf(pairs [][]byte) http.Header {
+	header := http.Header{}
+	for ; len(pairs) > 0; pairs = pairs[2:] {
+		header.Add(string(pairs[0]), string(pairs[1]))
+	}
+	return header
 }
 
 func (c *call) response(request *http.Request) *http.Response {
-	code, header := int(c.head.number), http.Header{}
-	for pairs := c.head.fields[1:]; len(pairs) > 0; pairs = pairs[2:] {
-		header.Add(string(pairs[0]), string(pairs[1]))
-	}
+	code, header := int(c.head.number), headerOf(c.head.fields[1:])
 	return &http.Response{
 		Status: strconv.Itoa(code) + " " + http.StatusText(code), StatusCode: code,
 		Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1,

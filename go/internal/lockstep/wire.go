@@ -10,7 +10,7 @@ import (
 )
 
 // version changes whenever the frames do. The simulator's side is src/driver/go/wire.rs.
-const version = 1
+const version = 2
 
 // The simulator gives the process one socket for frames, and one that it closes when it is done.
 const (
@@ -20,7 +20,7 @@ const (
 
 // The kinds of frame that the simulator sends.
 const (
-	kindStart = iota // number: the seed
+	kindStart = iota // number: the seed; fields: the hosts of the stand-ins
 	kindRun          // number: the Unix millisecond; id: for how many more it may run in silence
 	kindQuit
 	kindReply // id: the call; number: the status; fields: the body, then header names and values
@@ -28,6 +28,8 @@ const (
 	kindChunk
 	kindEnd
 	kindBreak
+	kindReview  // id: the review; fields: as of kindRequest, with a whole URL
+	kindStandIn // fields: its name, its state, and then as of kindReview
 )
 
 // The kinds of frame that it receives.
@@ -45,6 +47,10 @@ const (
 	kindExited
 	kindEscaped
 	kindHung // fields: the stack of a goroutine that is stuck
+	kindCall // as kindRequest, with a whole URL
+	kindListening
+	kindReviewed // as kindReply
+	kindStoodIn  // number: the status, or 0 with a cause; fields: the state, and then as of kindReply
 )
 
 // A frame is its kind, id, number and count of fields, and then each field behind its length.

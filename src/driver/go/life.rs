@@ -10,7 +10,8 @@ use super::template::Template;
 use super::wire::{self, Frame, Heard, Sent};
 use super::{Spares, stack};
 use crate::driver::rust::fatal::PATIENCE_VARIABLE;
-use crate::driver::{Boot, CallId, Driver, EPOCH_SECONDS, Input, Millis, Output, RETRY};
+use crate::driver::{Boot, CallId, Driver, EPOCH_SECONDS, Input, Millis, Output, RETRY, StoodIn};
+use crate::json::Json;
 
 const EPOCH: Millis = EPOCH_SECONDS as Millis * 1000;
 
@@ -30,16 +31,22 @@ pub struct Life {
 impl Life {
     pub fn new(template: Template, boot: &Boot, spares: Spares) -> Life {
         let mut unsent = Vec::new();
-        wire::encode(&mut unsent, Sent::Start, 0, boot.entropy, &[]);
+        let hosts = Vec::from_iter(boot.hosts.iter().map(|host| host.as_bytes()));
+wire::encode(&mut unsent, Sent::Start, 0, boot.entropy, &hosts);
         let (template, said, logs) = (Some(template), Vec::new(), boot.logs);
         Life { template, spares, unsent, said, next_timer: None, logs, last_log: None }
     }
 
     fn send_head(&mut self, kind: Sent, id: CallId, response: &http::Response<Bytes>) {
-        let headers = response.headers().iter();
-        let headers = headers.flat_map(|(name, value)| [name.as_ref(), value.as_bytes()]);
-        let fields: Vec<&[u8]> = std::iter::once(&response.body()[..]).chain(headers).collect();
+        let fields = Vec::from_iter(content(response.body(), response.headers()));
         wire::encode(&mut self.unsent, kind, id, response.status().as_u16().into(), &fields);
+    }
+
+    fn send_request(&mut self, kind: Sent, id: u32, first: &[&[u8]], request: &http::Request<Bytes>) {
+        let url = request.uri().to_string();
+        let mut fields = [first, &[request.method().as_str().as_bytes(), url.as_bytes()]].concat();
+        fields.extend(content(request.body(), request.headers()));
+        wire::encode(&mut self.unsent, kind, id, 0, &fields);
     }
 
     /// Runs it at `now`, and up to `ahead` later while it is silent. Returns when it stopped.
@@ -85,12 +92,21 @@ impl Life {
     fn hear(&mut self, frame: Frame) {
         let id = frame.id;
         let output = match frame.kind {
-            Heard::Request => match frame.request() {
+            Heard::Request | Heard::Call => match frame.request() {
+                Some(request) if frame.kind == Heard::Call => {
+                    Output::Call { id, request: request.into(), reconcile: frame.number as u32 }
+                }
                 Some(request) => {
                     Output::Request { id, request: request.into(), reconcile: frame.number as u32 }
                 }
                 None => Output::Exited("it made a request that is not valid HTTP".into()),
             },
+            Heard::Listening => Output::Listening,
+            Heard::Reviewed => match frame.response(0) {
+                Some(response) => Output::Reviewed(id, response.into()),
+                None => Output::Exited("a webhook's response is not valid HTTP".into()),
+            },
+            Heard::StoodIn => Output::StoodIn(Box::new(stood_in(&frame))),
             Heard::Closed => Output::Closed(id),
             Heard::Began => {
                 let reason = if frame.number == 1 { RETRY } else { "queued" }.into();
@@ -127,6 +143,19 @@ impl Life {
     }
 }
 
+fn content<'a>(body: &'a Bytes, headers: &'a http::HeaderMap) -> impl Iterator<Item = &'a [u8]> {
+    let headers = headers.iter().flat_map(|(name, value)| [name.as_ref(), value.as_bytes()]);
+    std::iter::once(&body[..]).chain(headers)
+}
+
+fn stood_in(frame: &Frame) -> StoodIn {
+    if frame.number == 0 {
+        return Err(frame.text());
+    }
+    let answer = frame.response(1).zip(Json::parse(frame.text().as_bytes()).ok());
+    answer.ok_or_else(|| "gave a response that is not valid HTTP".into())
+}
+
 impl Driver for Life {
     fn send(&mut self, input: Input) {
         match input {
@@ -137,8 +166,10 @@ impl Driver for Life {
             }
             Input::End(id) => wire::encode(&mut self.unsent, Sent::End, id, 0, &[]),
             Input::Break(id) => wire::encode(&mut self.unsent, Sent::Break, id, 0, &[]),
-            // These only answer outputs that it never gives.
-            Input::Review(..) | Input::StandIn { .. } => {}
+            Input::Review(id, request) => self.send_request(Sent::Review, id, &[], &request),
+            Input::StandIn { name, request, state } => {
+                self.send_request(Sent::StandIn, 0, &[name.as_bytes(), &state.to_vec()], &request)
+            }
         }
     }
 

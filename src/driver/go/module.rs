@@ -15,9 +15,14 @@ macro_rules! embed {
 }
 
 const FILES: &[(&str, &str)] = &embed![
+    "outside.go",
     "settle.go",
     "settletest/settletest.go",
     "internal/lockstep/deadlock.go",
+    "spdy/spdy.go",
+    "internal/lockstep/authority.go",
+    "internal/lockstep/gateway.go",
+    "internal/lockstep/handlers.go",
     "internal/lockstep/life.go",
     "internal/lockstep/network.go",
     "internal/lockstep/reconcile.go",

@@ -4,7 +4,7 @@ use std::io::{self, Read};
 
 use bytes::{Buf, BufMut, Bytes};
 
-pub const VERSION: u64 = 1;
+pub const VERSION: u64 = 2;
 
 /// No object or log line is this long, so a longer field is a stray write to the socket.
 const LONGEST_FIELD: u32 = 1 << 28;
@@ -19,6 +19,8 @@ pub enum Sent {
     Chunk,
     End,
     Break,
+    Review,
+    StandIn,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -36,6 +38,10 @@ pub enum Heard {
     Exited,
     Escaped,
     Hung,
+    Call,
+    Listening,
+    Reviewed,
+    StoodIn,
 }
 
 pub struct Frame {
@@ -61,7 +67,7 @@ impl Frame {
         use Heard::*;
         const KINDS: &[Heard] = &[
             Hello, Idle, Clock, Died, Request, Closed, Began, Ended, Log, Panicked, Exited,
-            Escaped, Hung,
+            Escaped, Hung, Call, Listening, Reviewed, StoodIn,
         ];
         let mut head = [0; 17];
         input.read_exact(&mut head)?;
@@ -84,6 +90,14 @@ impl Frame {
             request = request.header(&name[..], &value[..]);
         }
         request.body(body.clone()).ok()
+    }
+
+    /// The response that begins at the field `first`.
+    pub fn response(&self, first: usize) -> Option<http::Response<Bytes>> {
+        let (body, headers) = self.fields.get(first..)?.split_first()?;
+        let head = http::Response::builder().status(self.number as u16);
+        let pairs = headers.as_chunks().0.iter();
+        pairs.fold(head, |head, [name, value]| head.header(&name[..], &value[..])).body(body.clone()).ok()
     }
 }
 
