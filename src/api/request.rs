@@ -71,6 +71,8 @@ pub struct Options {
     pub field_manager: Option<Text>,
     pub force: bool,
     pub dry_run: bool,
+    /// Passes over the webhooks, for an object that another cluster has admitted.
+    pub is_admitted: bool,
     /// Refuses unknown fields, as `fieldValidation=Strict` does.
     pub strict: bool,
     /// The paths of the fields that the body gave twice, which a strict request may not.

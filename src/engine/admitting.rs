@@ -7,7 +7,7 @@ use std::mem::swap;
 
 use super::agenda::{Item, Waiting};
 use super::choices::Choices;
-use super::{Halt, Run, What};
+use super::{Halt, Run};
 use crate::api::{Answer, Error, Question, Reply, Request, Server};
 use crate::cluster::{Cluster, Move};
 use crate::driver::Millis;
@@ -41,7 +41,7 @@ impl Admitting {
 impl Run<'_> {
     /// As [`Server::call`], with the webhooks called.
     pub(super) fn call(&mut self, request: &Request) -> Result<Result<Answer, Error>, Halt> {
-        if !self.server.has_webhooks() {
+        if !self.server.has_webhooks() || request.options.is_admitted {
             return Ok(self.server.call(request));
         }
         let mut hearing = self.hearing_for(&request.writer, &request.key);
@@ -51,9 +51,7 @@ impl Run<'_> {
                 Err(question) => *question,
             };
             // The next step would otherwise take what this one has written so far for its own.
-            if self.server.revision() > self.seen {
-                self.record(request.writer.clone(), What::Write, None)?;
-            }
+            self.record_writes(request.writer.clone())?;
             let reply = self.await_reply(question.clone())?;
             hearing.answer(question, reply);
         }

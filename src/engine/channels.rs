@@ -52,7 +52,7 @@ pub fn switch(
         }
         None if !headers.contains_key(FRAMES_SPDY) => {
             return Err(Error::unsupported(
-                "exec over SPDY, but for a Go controller that imports kube-settle/settle/spdy",
+                "exec over SPDY, except for a Go controller that imports kube-settle/settle/spdy",
             ));
         }
         None => head

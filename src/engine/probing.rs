@@ -74,6 +74,7 @@ impl Run<'_> {
 
     /// Takes the scenario's actions with no controller running, and only then starts them.
     pub fn play_unattended(&mut self) -> Result<(), Halt> {
+        self.stock_stand_ins()?;
         let scenario = &self.setup.scenario;
         for step in scenario.setup.iter().chain(&scenario.steps) {
             match &step.kind {

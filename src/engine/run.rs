@@ -316,6 +316,11 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
+    /// Records a step if anything has changed since the last one.
+    pub(super) fn record_writes(&mut self, actor: Text) -> Result<(), Halt> {
+        if self.server.revision() > self.seen { self.record(actor, What::Write, None) } else { Ok(()) }
+    }
+
     /// Records something that is no step.
     pub(super) fn note(&mut self, actor: Text, what: What) -> Result<(), Halt> {
         self.tell(&Entry {

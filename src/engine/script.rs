@@ -9,6 +9,7 @@ use crate::scenario::{Action, Step, StepKind};
 impl Run<'_> {
     /// Starts the controllers and plays the set-up, calmly.
     pub fn set_up(&mut self) -> Result<(), Halt> {
+        self.stock_stand_ins()?;
         let setup = &self.setup.scenario.setup;
         // A program that misses its namespace or configuration exits, and restarts take real time.
         let is_early = |step: &&Step| {

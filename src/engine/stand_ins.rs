@@ -12,13 +12,14 @@ use super::requests::Call;
 use super::{Halt, Run, SCENARIO};
 use crate::api::merge_patch;
 use crate::choice::{Site, Stage};
-use crate::driver::{Boot, Input, Output, StoodIn};
+use crate::driver::rust::StandIn;
+use crate::driver::{Input, Output, StoodIn};
 use crate::json::{Json, Text};
 use crate::scenario::StandInSpec;
 
 #[derive(Default)]
 pub struct StandIns {
-    /// By name. It has only the fields that were set, until the first call.
+    /// By name. One in Go has only the fields that were set, until its first call.
     states: Json,
     /// From a stand-in in a controller's program.
     pub answer: Option<StoodIn>,
@@ -55,11 +56,8 @@ impl Run<'_> {
         request: &http::Request<Bytes>,
     ) -> Result<Option<http::Response<Bytes>>, Halt> {
         let (name, state) = (spec.name.clone(), self.stand_ins.states[spec.name.as_str()].clone());
-        let answer = match self.setup.stand_ins.iter().find(|(known, _)| *known == name) {
-            Some((_, stand_in)) => {
-                let boot = Boot { name, now: self.origin() + self.now, ..Boot::default() };
-                Some(stand_in.answer(request, &state, &boot))
-            }
+        let answer = match self.in_rust(spec) {
+            Some(stand_in) => Some(stand_in.answer(request, &state, self.origin() + self.now)),
             None => {
                 self.send(life, Input::StandIn { name, request: Box::new(request.clone()), state });
                 self.run_controller(life.controller)?;
@@ -69,17 +67,25 @@ impl Run<'_> {
         if self.controllers[life.controller].lives != life.number {
             return Ok(None);
         }
-        let fault = |cause| spec.place.error(format!("the stand-in `{}` {cause}", spec.name));
-        let (response, state) = answer
-            .unwrap_or_else(|| Err("must answer at once, but waits".into()))
-            .map_err(fault)?;
-        if let Some(missing) = spec.collections.iter().find(|field| state.get(field).is_none()) {
-            let known = state.entries().iter().map(|(field, _)| field);
-            let hint = crate::expr::suggest(missing, known);
-            return Err(fault(format!("has no `{missing}` in its state{hint}")).into());
-        }
+        let answer = answer.unwrap_or_else(|| Err("must answer at once, but waits".into()));
+        let (response, state) = answer.map_err(|cause| spec.fault(cause))?;
+        spec.require_collections(&state)?;
         self.keep_state(spec, state, &self.name_of(life.controller))?;
         Ok(Some(response))
+    }
+
+    fn in_rust(&self, spec: &StandInSpec) -> Option<&StandIn> {
+        self.setup.stand_ins.iter().find(|(name, _)| *name == spec.name).map(|(_, it)| it)
+    }
+
+    /// Makes what the stand-ins hold from the start the scenario's doing, and not their first caller's.
+    pub(super) fn stock_stand_ins(&mut self) -> Result<(), Halt> {
+        for spec in &self.setup.scenario.stand_ins {
+            let Some(stand_in) = self.in_rust(spec) else { continue };
+            let state = stand_in.initial_state(self.origin() + self.now).map_err(|cause| spec.fault(cause))?;
+            self.keep_state(spec, state, &SCENARIO.into())?;
+        }
+        self.record_writes(SCENARIO.into())
     }
 
     /// Changes a stand-in's state behind the controllers' backs.

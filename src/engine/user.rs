@@ -178,12 +178,8 @@ impl Run<'_> {
                 }
             }
         }
-        if self.server.revision() > self.seen {
-            self.standing[index].wrote = true;
-            self.record(name, What::Write, None)
-        } else {
-            Ok(())
-        }
+        self.standing[index].wrote |= self.server.revision() > self.seen;
+        self.record_writes(name)
     }
 
     /// As `kubectl drain --ignore-daemonsets --force` does it. `check` fails if it cannot be done.

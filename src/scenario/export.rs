@@ -171,6 +171,7 @@ impl Rehearsal<'_> {
     fn send(&mut self, mut request: Request) -> Result<Option<Object>, String> {
         // A dump may come from another release, with fields that this one lacks.
         request.options.strict = false;
+        request.options.is_admitted = true;
         let answer = self.server.call(&request).map_err(|error| error.message)?;
         self.requests.push(request);
         Ok(answer.object().cloned())

@@ -4,7 +4,8 @@ use super::format::{self, Entries, Raw};
 use super::values::Values;
 use super::{InputError, Place, Target};
 use crate::api::{Object, Server};
-use crate::json::Text;
+use crate::expr::suggest;
+use crate::json::{Json, Text};
 
 const COLLECTIONS_MAX: usize = 100;
 const STAND_INS_MAX: usize = 100;
@@ -34,6 +35,17 @@ pub struct StandInSpec {
 }
 
 impl StandInSpec {
+    pub fn fault(&self, cause: String) -> InputError {
+        self.place.error(format!("the stand-in `{}` {cause}", self.name))
+    }
+
+    /// A misspelt collection would otherwise pass for an empty one.
+    pub fn require_collections(&self, state: &Json) -> Result<(), InputError> {
+        let Some(missing) = self.collections.iter().find(|field| state.get(field).is_none()) else { return Ok(()) };
+        let hint = suggest(missing, state.entries().iter().map(|(field, _)| field));
+        Err(self.fault(format!("has no `{missing}` in its state{hint}")))
+    }
+
     pub fn serves(&self, uri: &http::Uri) -> bool {
         let host = uri.host().unwrap_or_default().to_ascii_lowercase();
         let port =

@@ -79,3 +79,26 @@ fn mistakes_about_a_stand_in_are_bad_input() {
     let error = with_cloud(declaring(CLOUD, "")).stand_in("cloud", panics).try_run().err().unwrap();
     assert!(error.to_string().contains("the stand-in `cloud` panicked: oops"), "{error}");
 }
+
+#[test]
+fn what_a_stand_in_starts_with_is_there_before_any_call() {
+    #[derive(serde::Serialize, serde::Deserialize)]
+    struct Stocked {
+        buckets: serde_json::Value,
+    }
+
+    impl Default for Stocked {
+        fn default() -> Stocked {
+            Stocked { buckets: serde_json::json!({"shared": {"size": 1}}) }
+        }
+    }
+
+    Sim::from_ron(
+        r#"Scenario(stand_ins: {"cloud": (hosts: ["a"], collections: ["buckets"])}, steps: [
+            Alter("cloud", "buckets: {shared: {full: true}}"),
+            Expect("merged", "get('buckets.cloud/shared').spec == {'size': 1, 'full': true}"),
+        ])"#,
+    )
+    .stand_in("cloud", |_: &mut Stocked, _| http::Response::new(""))
+    .run();
+}

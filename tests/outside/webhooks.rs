@@ -401,3 +401,48 @@ fn a_patch_is_reviewed_again_if_its_object_changes_meanwhile() {
     })
     .run();
 }
+
+#[test]
+fn a_restored_dump_is_not_reviewed_again_and_keeps_its_owners() {
+    let dump = "{apiVersion: v1, kind: List, items: [{apiVersion: v1, kind: ConfigMap, metadata: {name: a, uid: x}},
+        {apiVersion: v1, kind: ConfigMap, metadata: {name: b, uid: z,
+            ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: a, uid: x}]}}]}";
+    let restore = format!(r#"Restore({dump:?}), Settle, Expect("kept", "exists('cm/b')")"#);
+    assert!(requests_in(&[&hook("Mutating", "w", json!({})), &restore]).is_empty());
+}
+
+#[test]
+fn a_change_of_scale_is_reviewed_as_a_scale() {
+    let sim = scenario(&[
+        &hook("Mutating", "w", json!({"rules": rules("apps", &["deployments/scale"])})),
+        &apply(include_str!("scenarios/web.yaml")),
+        r#"Until("capped", "get('deploy/web').spec.replicas == 3")"#,
+    ]);
+    serving(sim, &["w"], |_, request| {
+        assert_eq!([&request["kind"]["kind"], &request["oldObject"]["kind"]], ["Scale"; 2]);
+        patching(json!([{"op": "replace", "path": "/spec/replicas", "value": 3}]))
+    })
+    .controller("scaler", |cx| async move {
+        tokio::time::sleep(Duration::from_secs(2000)).await;
+        let nine = kube::api::Patch::Merge(json!({"spec": {"replicas": 9}}));
+        let api = Api::<k8s_openapi::api::apps::v1::Deployment>::default_namespaced(cx.client());
+        api.patch_scale("web", &Default::default(), &nine).await
+    })
+    .run();
+}
+
+#[test]
+fn a_bypass_while_the_controller_is_down_is_found() {
+    let pods = json!({"rules": rules("", &["pods"]), "failurePolicy": "Ignore"});
+    let sim = scenario(&[&hook("Mutating", "w", pods), &apply(include_str!("scenarios/web.yaml"))]);
+    let sim = sim.controller("hooks", |cx| async move {
+        let label = json!([{"op": "add", "path": "/metadata/labels/seen", "value": "yes"}]);
+        cx.webhook("/w", move |review: Value| std::future::ready(answer(&review, patching(label.clone()))));
+        let deployments = Api::<k8s_openapi::api::apps::v1::Deployment>::default_namespaced(cx.client());
+        let watch = kube::runtime::WatchStreamExt::default_backoff(watcher(deployments, Default::default()));
+        watch.for_each(|_| async {}).await;
+    });
+    let report = sim.faults(&["crash"]).fail_fast().try_fuzz(100).unwrap();
+    assert_says(&report, Verdict::Fail, "metadata.labels.seen of pod/web-");
+    assert_says(&report, Verdict::Fail, "no endpoints available");
+}
