@@ -76,8 +76,9 @@ impl Run<'_> {
         controller.lives += 1;
         let entropy = self.entropy ^ (u64::from(controller.lives) << 48) ^ ((index as u64) << 40);
         let hosts = self.setup.scenario.stand_ins.iter().flat_map(|it| &it.hosts);
-let hosts = hosts.map(|pattern| pattern.0.clone()).collect();
-let boot = Boot { hosts, entropy, now, logs: self.logs, ..attached.boot(&controller.variant) };
+        let hosts = hosts.map(|pattern| pattern.0.clone()).collect();
+        let boot =
+            Boot { hosts, entropy, now, logs: self.logs, ..attached.boot(&controller.variant) };
         controller.driver = Some(
             attached.launcher.launch(&boot).map_err(|cause| attached.spec.place.error(cause))?,
         );

@@ -318,7 +318,11 @@ impl<'a> Run<'a> {
 
     /// Records a step if anything has changed since the last one.
     pub(super) fn record_writes(&mut self, actor: Text) -> Result<(), Halt> {
-        if self.server.revision() > self.seen { self.record(actor, What::Write, None) } else { Ok(()) }
+        if self.server.revision() > self.seen {
+            self.record(actor, What::Write, None)
+        } else {
+            Ok(())
+        }
     }
 
     /// Records something that is no step.

@@ -82,7 +82,9 @@ impl Run<'_> {
     pub(super) fn stock_stand_ins(&mut self) -> Result<(), Halt> {
         for spec in &self.setup.scenario.stand_ins {
             let Some(stand_in) = self.in_rust(spec) else { continue };
-            let state = stand_in.initial_state(self.origin() + self.now).map_err(|cause| spec.fault(cause))?;
+            let state = stand_in
+                .initial_state(self.origin() + self.now)
+                .map_err(|cause| spec.fault(cause))?;
             self.keep_state(spec, state, &SCENARIO.into())?;
         }
         self.record_writes(SCENARIO.into())

@@ -41,7 +41,9 @@ impl StandInSpec {
 
     /// A misspelt collection would otherwise pass for an empty one.
     pub fn require_collections(&self, state: &Json) -> Result<(), InputError> {
-        let Some(missing) = self.collections.iter().find(|field| state.get(field).is_none()) else { return Ok(()) };
+        let Some(missing) = self.collections.iter().find(|field| state.get(field).is_none()) else {
+            return Ok(());
+        };
         let hint = suggest(missing, state.entries().iter().map(|(field, _)| field));
         Err(self.fault(format!("has no `{missing}` in its state{hint}")))
     }

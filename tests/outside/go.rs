@@ -22,7 +22,8 @@ fn a_bucket_that_is_made_twice_is_found_and_the_fix_passes_500_runs() {
 #[ignore = "needs Go"]
 fn client_go_execs_over_websocket_and_spdy_and_reads_logs() {
     let package = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/outside/go");
-    let controllers = format!(r#"controllers: [Controller(run: Go({package:?}), args: ["exec"])],"#);
+    let controllers =
+        format!(r#"controllers: [Controller(run: Go({package:?}), args: ["exec"])],"#);
     let answers = ["primary <nil>; ", "syntax error command terminated with exit code 3; "];
     let expected = answers.map(|answer| answer.repeat(2)).concat() + "starting\nready\n";
     pods::database(&controllers, "", &expected).run();

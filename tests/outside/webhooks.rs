@@ -437,9 +437,15 @@ fn a_bypass_while_the_controller_is_down_is_found() {
     let sim = scenario(&[&hook("Mutating", "w", pods), &apply(include_str!("scenarios/web.yaml"))]);
     let sim = sim.controller("hooks", |cx| async move {
         let label = json!([{"op": "add", "path": "/metadata/labels/seen", "value": "yes"}]);
-        cx.webhook("/w", move |review: Value| std::future::ready(answer(&review, patching(label.clone()))));
-        let deployments = Api::<k8s_openapi::api::apps::v1::Deployment>::default_namespaced(cx.client());
-        let watch = kube::runtime::WatchStreamExt::default_backoff(watcher(deployments, Default::default()));
+        cx.webhook("/w", move |review: Value| {
+            std::future::ready(answer(&review, patching(label.clone())))
+        });
+        let deployments =
+            Api::<k8s_openapi::api::apps::v1::Deployment>::default_namespaced(cx.client());
+        let watch = kube::runtime::WatchStreamExt::default_backoff(watcher(
+            deployments,
+            Default::default(),
+        ));
         watch.for_each(|_| async {}).await;
     });
     let report = sim.faults(&["crash"]).fail_fast().try_fuzz(100).unwrap();

@@ -104,7 +104,8 @@ impl Call<'_> {
         // A broken webhook must not be able to prevent its own removal.
         let is_exempt = || {
             self.resource.kind.group == "admissionregistration.k8s.io"
-                || self.request.writer == SELF || self.request.options.is_admitted
+                || self.request.writer == SELF
+                || self.request.options.is_admitted
         };
         if self.server.store.table(kind).is_empty() || is_exempt() {
             return Vec::new();

@@ -16,6 +16,9 @@ const MAINS: [&str; 2] = ["cmd/main.go", "main.go"];
 const BUILT_IN_SCHEME: &str = "\"k8s.io/client-go/kubernetes/scheme\"";
 /// It does not compile, so that no verdict is about a manager without controllers.
 const PLACEHOLDER: &str = "addYourControllersTo(mgr)";
+const WEBHOOK_IMPORT: &str = r#""sigs.k8s.io/controller-runtime/pkg/webhook""#;
+const WEBHOOK_OPTION: &str = "WebhookServer: settle.Webhooks(webhook.NewServer(webhook.Options{}))";
+const WEBHOOK_MANIFESTS: &str = "config/webhook/manifests.yaml";
 
 pub fn glue(scenarios: &Path) -> Result<Glue, Error> {
     let module = std::fs::read_to_string("go.mod").map_err(|_| "there is no go.mod here")?;
@@ -23,10 +26,14 @@ pub fn glue(scenarios: &Path) -> Result<Glue, Error> {
     let name = name.first().ok_or("go.mod names no module")?.to_string();
     let main = MAINS.iter().find_map(|path| std::fs::read_to_string(path).ok());
     let package = relative(PACKAGE.as_ref(), scenarios);
+    let code = code(&main.unwrap_or_default());
+    let webhooks = Some(Path::new(WEBHOOK_MANIFESTS))
+        .filter(|it| it.exists() && code.contains(WEBHOOK_OPTION));
     Ok(Glue {
+        webhooks: webhooks.map(Path::to_owned),
         controller: format!("Controller(name: {name:?}, run: Go({package:?}))"),
         name,
-        files: vec![(Path::new(PACKAGE).join("main.go"), code(&main.unwrap_or_default()))],
+        files: vec![(Path::new(PACKAGE).join("main.go"), code)],
         depend: Box::new(|| Ok(())),
     })
 }
@@ -38,14 +45,18 @@ fn code(main: &str) -> String {
     if let Some(built_in) = imports.iter().find(|import| import.ends_with(BUILT_IN_SCHEME)) {
         schemes.retain(|scheme| scheme.split('.').next() != Some(name_of(built_in)));
     }
-    let calls = main.match_indices(".SetupWithManager(");
-    let mut controllers: Vec<String> = calls.filter_map(|(at, _)| call_at(main, at)).collect();
+    let calls = |ending: &str| -> Vec<String> {
+        main.match_indices(ending).filter_map(|(at, _)| call_at(main, at)).collect()
+    };
+    let (mut controllers, webhooks) = (calls(".SetupWithManager("), calls("WebhookWithManager("));
+    controllers.extend_from_slice(&webhooks);
     if controllers.is_empty() {
         controllers.push(PLACEHOLDER.into());
     }
     let used = schemes.join(" ") + " " + &controllers.join(" ");
     let used: BTreeSet<&str> = captures(r"(?:^|[^\w.])(\w+)\.", &used).into_iter().collect();
     imports.retain(|import| used.contains(name_of(import)) && !TEMPLATE.contains(import));
+    imports.extend((!webhooks.is_empty()).then_some(WEBHOOK_IMPORT));
     imports.sort_by_key(|import| import.split('"').nth(1));
     let imports = imports.iter().map(|import| format!("\t{import}\n"));
     let schemes = schemes.iter().map(|add| format!("\t{add}(scheme.Scheme)\n"));
@@ -55,6 +66,7 @@ fn code(main: &str) -> String {
     TEMPLATE
         .replace("$imports", &String::from_iter(imports))
         .replace("$schemes", &String::from_iter(schemes))
+        .replace("$options", if webhooks.is_empty() { "" } else { WEBHOOK_OPTION })
         .replace("$controllers", &String::from_iter(controllers))
 }
 
@@ -111,5 +123,21 @@ mod tests {
             assert!(code.contains(part), "{code}");
         }
         assert!(!code.contains("old") && !code.contains("base"), "{code}");
+    }
+
+    #[test]
+    fn webhooks_of_either_scaffold_are_served() {
+        let calls = [
+            "webhookv1.SetupWebWebhookWithManager(mgr)",
+            "(&webhookv1.Web{}).SetupWebhookWithManager(mgr)",
+        ];
+        for call in calls {
+            let import = "\twebhookv1 \"example.com/web/v1\"\n";
+            let glue = code(&format!("{import}\t\tif err = {call}; err != nil {{"));
+            for part in [call, import, WEBHOOK_IMPORT, WEBHOOK_OPTION] {
+                assert!(glue.contains(part), "{glue}");
+            }
+        }
+        assert!(code("").contains("ctrl.Options{})"));
     }
 }

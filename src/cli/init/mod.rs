@@ -39,6 +39,8 @@ pub struct Init {
 
 /// What connects a project's controller to settle.
 struct Glue {
+    /// The configurations of the webhooks that it serves.
+    webhooks: Option<PathBuf>,
     /// What the project is called.
     name: String,
     /// The controller, as a scenario names it.
@@ -88,7 +90,7 @@ impl Init {
     /// Returns the scenario's path, and what is left to do. It changes nothing if a file is in the way.
     fn scaffold(&self, mut glue: Glue) -> Result<(PathBuf, String), Error> {
         let scenario = self.folder.join(format!("{}.ron", glue.name));
-        glue.files.push((scenario.clone(), scenario::draft(&glue.controller, &self.folder)?));
+        glue.files.push((scenario.clone(), scenario::draft(&glue, &self.folder)?));
         if let Some((taken, _)) = glue.files.iter().find(|(path, _)| path.exists()) {
             return Err(format!("{} exists already", taken.display()).into());
         }

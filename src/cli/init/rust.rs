@@ -28,6 +28,7 @@ pub fn glue(source: String, scenarios: &Path) -> Result<Glue, Error> {
         .replace("$library", library["name"].str())
         .replace("$scenarios", &format!("{scenarios:?}"));
     Ok(Glue {
+        webhooks: None,
         name: name.into(),
         controller: format!("Rust({name:?})"),
         files: vec![(GLUE.into(), code)],

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::Error;
+use super::{Error, Glue};
 use crate::explore::relative;
 use crate::json::Json;
 use crate::scenario::manifests_below;
 
 /// `folder` is where the scenario will be. The project is in the working folder.
-pub fn draft(controller: &str, folder: &Path) -> Result<String, Error> {
+pub fn draft(glue: &Glue, folder: &Path) -> Result<String, Error> {
     let mut files = manifests_below(".".as_ref())?;
     let is_under = |file: &Path, names: &[&str]| {
         file.iter().any(|part| names.iter().any(|name| part.to_string_lossy().starts_with(name)))
@@ -31,6 +31,7 @@ pub fn draft(controller: &str, folder: &Path) -> Result<String, Error> {
     if setup.is_empty() {
         setup.push(r#"// Apply("crds.yaml"),"#.into());
     }
+    setup.extend(glue.webhooks.iter().map(apply));
     let sample = files.iter().find_map(|(file, objects)| {
         let object = objects.iter().find(|object| kinds.contains(object["kind"].str()))?;
         let (kind, metadata) = (object["kind"].str().to_lowercase(), &object["metadata"]);
@@ -41,7 +42,7 @@ pub fn draft(controller: &str, folder: &Path) -> Result<String, Error> {
     let (step, target) =
         sample.unwrap_or((r#"// Apply("sample.yaml"),"#.into(), "kind/name".into()));
     Ok(include_str!("scenario.ron.in")
-        .replace("$controller", controller)
+        .replace("$controller", &glue.controller)
         .replace("$setup", &setup.join("\n        "))
         .replace("$step", &step)
         .replace("$target", &target))

@@ -32,7 +32,7 @@ impl Life {
     pub fn new(template: Template, boot: &Boot, spares: Spares) -> Life {
         let mut unsent = Vec::new();
         let hosts = Vec::from_iter(boot.hosts.iter().map(|host| host.as_bytes()));
-wire::encode(&mut unsent, Sent::Start, 0, boot.entropy, &hosts);
+        wire::encode(&mut unsent, Sent::Start, 0, boot.entropy, &hosts);
         let (template, said, logs) = (Some(template), Vec::new(), boot.logs);
         Life { template, spares, unsent, said, next_timer: None, logs, last_log: None }
     }
@@ -42,7 +42,13 @@ wire::encode(&mut unsent, Sent::Start, 0, boot.entropy, &hosts);
         wire::encode(&mut self.unsent, kind, id, response.status().as_u16().into(), &fields);
     }
 
-    fn send_request(&mut self, kind: Sent, id: u32, first: &[&[u8]], request: &http::Request<Bytes>) {
+    fn send_request(
+        &mut self,
+        kind: Sent,
+        id: u32,
+        first: &[&[u8]],
+        request: &http::Request<Bytes>,
+    ) {
         let url = request.uri().to_string();
         let mut fields = [first, &[request.method().as_str().as_bytes(), url.as_bytes()]].concat();
         fields.extend(content(request.body(), request.headers()));

@@ -97,7 +97,10 @@ impl Frame {
         let (body, headers) = self.fields.get(first..)?.split_first()?;
         let head = http::Response::builder().status(self.number as u16);
         let pairs = headers.as_chunks().0.iter();
-        pairs.fold(head, |head, [name, value]| head.header(&name[..], &value[..])).body(body.clone()).ok()
+        pairs
+            .fold(head, |head, [name, value]| head.header(&name[..], &value[..]))
+            .body(body.clone())
+            .ok()
     }
 }
 

@@ -21,7 +21,9 @@ pub struct StandIn {
 }
 
 impl StandIn {
-    pub fn new<S, B>(handler: impl Fn(&mut S, http::Request<Vec<u8>>) -> http::Response<B> + Send + Sync + 'static) -> StandIn
+    pub fn new<S, B>(
+        handler: impl Fn(&mut S, http::Request<Vec<u8>>) -> http::Response<B> + Send + Sync + 'static,
+    ) -> StandIn
     where
         S: Default + Serialize + DeserializeOwned,
         B: Into<Bytes>,
@@ -31,7 +33,8 @@ impl StandIn {
             // A field that the scenario has removed starts over.
             let mut whole = initial()?;
             kept.entries().iter().for_each(|(field, value)| whole[field.as_str()] = value.clone());
-            let mut state = serde_json::from_slice(&whole.to_vec()).map_err(|error| format!("cannot read its state: {error}"))?;
+            let mut state = serde_json::from_slice(&whole.to_vec())
+                .map_err(|error| format!("cannot read its state: {error}"))?;
             let response = handler(&mut state, request).map(Into::into);
             Ok((response, save(&state)?))
         };
