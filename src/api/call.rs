@@ -108,8 +108,9 @@ impl<'a> Call<'a> {
         old: Option<&Object>,
         mut new: Json,
     ) -> Result<Object, Error> {
+        let live = old.map_or(&Json::Null, Object::json);
         let reads_otherwise = self.resource.rules().default_on_read(&mut new)
-            || self.resource.is_stored() && self.applies_empty_metadata(&new);
+            || self.resource.is_stored() && self.applies_empty_metadata(live, &new);
         if let Some(old) =
             old.filter(|old| *old.json() == new && old.reads_otherwise() == reads_otherwise)
         {

@@ -33,7 +33,10 @@ pub fn prepare_instance(version: &Version, write: Write<'_>, object: &mut Json) 
     let old = write.old.unwrap_or(&Json::Null);
     if write.subresource == "status" {
         let sent = std::mem::replace(object, old.clone());
-        object.set("status", &sent["status"]);
+        match sent.get("status") {
+            Some(status) => object["status"] = status.clone(),
+            None => drop(object.remove("status")),
+        }
         object["metadata"].set("managedFields", &sent["metadata"]["managedFields"]);
         return;
     }

@@ -247,10 +247,12 @@ pub fn keep_times_if_unchanged(live: &Json, new: &mut Json) {
 
 /// Whether `config` has metadata such as `labels: {}` that `object` lacks. For a custom object the
 /// real server stores that and takes it for a change, so each such apply in a new second is a write.
-pub fn has_empty_metadata(config: &Json, object: &Json) -> bool {
+pub fn has_empty_metadata(config: &Json, live: &Json, object: &Json) -> bool {
     config["metadata"].entries().iter().any(|(key, value)| {
-        matches!(value, Json::Null | Json::List(_) | Json::Map(_))
-            && object["metadata"].get(key).is_none()
+        // A list whose last item is given up goes altogether.
+        let stays = matches!(value, Json::Null | Json::Map(_))
+            || value.as_list().is_some() && live["metadata"].get(key).is_none();
+        stays && object["metadata"].get(key).is_none()
     })
 }
 

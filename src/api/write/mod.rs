@@ -120,7 +120,7 @@ impl Call<'_> {
         if self.request.subresource != "scale" {
             self.review(Some(old), &object)?;
         }
-        if !self.applies_empty_metadata(&object) {
+        if !self.applies_empty_metadata(live, &object) {
             let read = subresource.is_empty().then(|| self.resource.decorated(live)).flatten();
             fields::keep_times_if_unchanged(read.as_ref().unwrap_or(live), &mut object);
         }
@@ -133,11 +133,11 @@ impl Call<'_> {
     }
 
     /// Whether this applies metadata such as `labels: {}` to a custom object.
-    pub fn applies_empty_metadata(&self, object: &Json) -> bool {
+    pub fn applies_empty_metadata(&self, live: &Json, object: &Json) -> bool {
         self.request.verb == Verb::Patch(PatchType::Apply)
             && self.request.subresource.is_empty()
             && self.resource.kind.is_custom()
-            && fields::has_empty_metadata(&self.request.body, object)
+            && fields::has_empty_metadata(&self.request.body, live, object)
     }
 
     fn check_version(&self, live: &Object, version: &Json) -> Result<(), Error> {

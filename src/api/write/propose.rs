@@ -95,6 +95,9 @@ impl Call<'_> {
             _ => request.body.clone(),
         };
         let is_apply = request.verb == Verb::Patch(PatchType::Apply);
+        let is_custom_scale = form.own.is_none() && self.resource.kind.is_custom();
+        // The real server cannot compare such a scale with the old one, and drops its managers.
+        let is_unmanaged = is_custom_scale && object["apiVersion"].str().is_empty();
         if is_apply {
             form.fill_defaults(&mut object, current, &self.respelled);
         } else {
@@ -105,7 +108,9 @@ impl Call<'_> {
         if !matches!(request.verb, Verb::Patch(_)) {
             self.drop_repeated_owners(&mut object);
         }
-        if !is_apply {
+        if is_unmanaged {
+            object["metadata"].remove("managedFields");
+        } else if !is_apply {
             manager.update(current, &mut object, &self.respelled);
         }
         self.drop_repeated_owners(&mut object);

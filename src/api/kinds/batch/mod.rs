@@ -149,6 +149,7 @@ const SPEC: Checks = &[
 ];
 
 const UID_LABEL: &str = "batch.kubernetes.io/controller-uid";
+const NAME_LABEL: &str = "batch.kubernetes.io/job-name";
 
 fn dependent_defaults(spec: &mut Json) {
     if spec["parallelism"].is_null() {
@@ -172,7 +173,7 @@ fn borrow_labels(job: &mut Json) {
 /// The labels by which a job knows its pods.
 fn generated_labels(job: &Json) -> Json {
     let (name, uid) = (job["metadata"]["name"].text(), &job["metadata"]["uid"]);
-    map! {UID_LABEL => uid, "controller-uid" => uid, "batch.kubernetes.io/job-name" => &name, "job-name" => &name}
+    map! {UID_LABEL => uid, "controller-uid" => uid, NAME_LABEL => &name, "job-name" => &name}
 }
 
 fn prepare_job(write: Write<'_>, job: &mut Json) -> Result<(), Error> {
@@ -201,7 +202,16 @@ fn validate_job(job: Field<'_>, write: Write<'_>) {
         return;
     }
     if !spec["manualSelector"].is_true() && !spec["selector"].is_null() {
-        check_generated(spec, &generated_labels(&job));
+        // A job that lacks the labels with a prefix need not gain them.
+        let (mut expected, before) =
+            (generated_labels(&job), &old["spec"]["template"]["metadata"]["labels"]);
+        if write.old.is_some()
+            && [UID_LABEL, NAME_LABEL].iter().any(|label| before[*label].is_null())
+        {
+            expected.remove(UID_LABEL);
+            expected.remove(NAME_LABEL);
+        }
+        check_generated(spec, &expected);
     }
     for _ in 0..if write.old.is_some() { 2 } else { 1 } {
         spec.check(SPEC);

@@ -99,9 +99,10 @@ fn label_keys(term: Field<'_>) {
             .items()
             .iter()
             .filter(|expression| expression["key"] == *key);
-        for _ in
-            1..expressions.count() + usize::from(selector["matchLabels"].get(key.str()).is_some())
-        {
+        let count =
+            expressions.count() + usize::from(selector["matchLabels"].get(key.str()).is_some());
+        let is_last = !term["matchLabelKeys"].items()[index + 1..].contains(&key);
+        for _ in (1..count).filter(|_| is_last) {
             term.item(index)
                 .invalid_value(key.json(), "exists in both matchLabelKeys and labelSelector");
         }
