@@ -89,6 +89,7 @@ impl Judgement {
         };
         let (runs, took) = (self.results.runs, Duration::from_secs_f64(self.seconds));
         let effort = match self.mode {
+            Mode::Search if self.results.real_time => format!("{runs} runs in {took:.0?}"),
             Mode::Search => {
                 format!("{runs} runs in {took:.1?}, {:.0} a second", runs as f64 / self.seconds)
             }
