@@ -63,7 +63,7 @@ impl NoExtraHarm {
                 let lost = std::mem::take(&mut self.reply_will_be_lost);
                 self.unacknowledged += u32::from(lost && served.verb == Verb::Create);
                 self.saw_the_past |= self.restarted_behind && served.accepts_stale();
-                if self.saw_the_past && served.verb == Verb::Delete && served.reconcile != 0 {
+                if self.saw_the_past && served.verb == Verb::Delete {
                     self.deleting_in = Some(served.reconcile);
                 }
                 self.deleted_in_vain |=

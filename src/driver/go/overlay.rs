@@ -59,10 +59,15 @@ impl Overlay {
 
     /// Has controller-runtime, whose internal controller package this is, tell of each reconcile.
     pub fn mark_reconciles(&mut self, package: &Path) {
-        let marked = "func() (_ reconcile.Result, err error) \
-                      { defer settleBegin(c.Name, req)(&err); return $0 }()";
-        // A version that this does not fit still runs, as a plain client-go controller does.
-        if self.edit(package.join("controller.go"), "c.Do.Reconcile(ctx, req)", marked).is_ok() {
+        const CALL: &str = "c.Do.Reconcile(ctx, req)";
+        let marked = format!(
+            "func() (_ reconcile.Result, err error) \
+             {{ defer settleBegin(c.Name, req)(&err); return {CALL} }}()"
+        );
+        // Old versions have the call twice. One that lacks it runs as a client-go controller does.
+        let file = package.join("controller.go");
+        if let Ok(text) = std::fs::read_to_string(&file) {
+            self.add(file, text.replace(CALL, &marked));
             self.add(package.join("settle.go"), include_str!("overlay/controller.go").into());
         }
     }
