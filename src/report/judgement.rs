@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::quoted;
+use crate::check::KEEPS_RUNNING;
 use crate::explore::{Finding, Found, Results, SubjectId};
 use crate::json::Text;
 use crate::scenario::Expectation;
@@ -120,13 +121,19 @@ impl Judgement {
                 (Expectation::Passes, _) | (Expectation::FailsUnderSearch(_), Mode::Calm) => {
                     only_known
                 }
-                (Expectation::Fails(check), _) => failed(check),
+                (Expectation::Fails(check), _) => failed(check) && !self.lacked_a_controller(),
                 (Expectation::FailsUnderSearch(check), Mode::Seeded) => only_known || failed(check),
                 (Expectation::FailsUnderSearch(check), Mode::Search) => {
                     self.results.first_failed.is_empty()
                         && (failed(check) || (self.results.partial && only_known))
                 }
             }
+    }
+
+    /// Nearly any condition fails with a controller that keeps exiting, so that reproduces no bug.
+    pub(super) fn lacked_a_controller(&self) -> bool {
+        self.declared_check() != Some(KEEPS_RUNNING)
+            && self.results.first_failed.iter().any(|check| check == KEEPS_RUNNING)
     }
 
     /// The exit status that it calls for.

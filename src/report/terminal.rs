@@ -70,6 +70,9 @@ impl Judgement {
             (None, true, Verdict::Fail) => ", as is known".into(),
             (Some(_), true, Verdict::Fail) => ", as declared".into(),
             (Some(_), true, _) => ", and is declared to fail only under search".into(),
+            (Some(_), false, _) if self.lacked_a_controller() => {
+                ", which shows nothing while a controller keeps exiting".into()
+            }
             (Some(check), false, _)
                 if self.results.first_failed.iter().any(|failed| failed == check) =>
             {

@@ -216,6 +216,20 @@ fn a_controller_that_keeps_giving_up_is_reported() {
 }
 
 #[test]
+fn a_controller_that_keeps_giving_up_reproduces_no_other_failure() {
+    let declaring = |check: &str| {
+        let variants = format!(r#"variants: {{"old": Fails("{check}")}}"#);
+        scenario(r#"Eventually("copied", "exists('cm/source-copy')")"#, &variants)
+            .controller("quitter", |_| async { Err::<(), _>("no licence") })
+            .try_run()
+            .unwrap()
+    };
+    let report = declaring("copied");
+    assert!(report.failed_checks().contains(&"copied") && !report.is_as_declared(), "{report}");
+    assert!(declaring("keeps running").is_as_declared());
+}
+
+#[test]
 fn an_invariant_in_rust_sees_each_request_and_its_reconcile() {
     let sim = scenario("", "").controller("copy", reconciling(copy)).requests(
         "hands off",
