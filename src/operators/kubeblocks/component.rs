@@ -83,6 +83,9 @@ async fn build_workload(component: &Component, cx: &Context) -> Result<InstanceS
     }
     let settings = &component.spec.settings;
     let mut template = pod_template(component, &definition.spec);
+    if cx.variant.zero_limits {
+        template.spec.containers.iter_mut().for_each(add_zero_limits);
+    }
     let mut configs = Vec::new();
     for config in &definition.spec.configs {
         let source = config_source(component, config, cx).await?;
@@ -124,6 +127,14 @@ fn pod_template(component: &Component, definition: &ComponentDefinitionSpec) -> 
     PodTemplate {
         metadata: TemplateMetadata { labels, annotations: settings.annotations.clone() },
         spec,
+    }
+}
+
+fn add_zero_limits(Container { resources, .. }: &mut Container) {
+    for name in ["cpu", "memory"] {
+        if !resources.requests.contains_key(name) {
+            resources.limits.entry(name.to_owned()).or_default();
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! The four places where the patches differ. Everything else is the same code in every variant.
+//! The five places where the patches differ. Everything else is the same code in every variant.
 
 pub const VARIANTS: [&str; 8] = [
     "upstream",
@@ -17,6 +17,8 @@ pub struct Variant {
     pub missing_parameter: MissingParameter,
     pub omitted_request: OmittedRequest,
     pub metadata_write: MetadataWrite,
+    /// Whether a container gets a limit of zero for CPU or memory that it says nothing of.
+    pub zero_limits: bool,
 }
 
 /// How an OpsRequest learns which pods to follow.
@@ -68,6 +70,7 @@ impl Variant {
         missing_parameter: MissingParameter::Park,
         omitted_request: OmittedRequest::Compared,
         metadata_write: MetadataWrite::Update,
+        zero_limits: true,
     };
 
     /// Panics unless `name` is one of [`VARIANTS`].
@@ -80,10 +83,12 @@ impl Variant {
                 missing_parameter: MissingParameter::FailFast,
                 omitted_request: OmittedRequest::Clamped,
                 metadata_write: MetadataWrite::Patch,
+                ..base
             },
             "fixed" => Variant {
                 missing_parameter: MissingParameter::WaitUntilDeadline,
                 omitted_request: OmittedRequest::FollowsLimit,
+                zero_limits: false,
                 ..Variant::named("proposed")
             },
             "spec-only-names" => Variant { names: NameSource::SpecOnly, ..base },

@@ -14,7 +14,8 @@ pub fn pod(set: &InstanceSet, name: &str, template: &str) -> Pod {
     if let Some(resources) = set.spec.layout.own_resources(template)
         && let Some(main) = spec.containers.first_mut()
     {
-        main.resources = resources.clone();
+        main.resources.requests.extend(resources.requests.clone());
+        main.resources.limits.extend(resources.limits.clone());
     }
     let revision = revision(&spec, metadata.annotations.get(RESTART_ANNOTATION));
     for claim in &set.spec.volume_claim_templates {

@@ -122,10 +122,12 @@ fn ended(
     reason: &str,
     message: String,
 ) -> OpsRequestStatus {
+    // A request that has failed says `Failed=False`.
+    let holds = phase != OpsPhase::Failed;
     OpsRequestStatus {
         phase: Some(phase),
         completion_timestamp: Some(Time(Timestamp::now())),
-        conditions: vec![Condition::new(&format!("{phase:?}"), true, reason, message.clone())],
+        conditions: vec![Condition::new(&format!("{phase:?}"), holds, reason, message.clone())],
         message,
         ..status
     }

@@ -20,16 +20,10 @@ async fn reconcile(definition: Arc<ParametersDefinition>, cx: Arc<Context>) -> R
 }
 
 fn check(spec: &ParametersDefinitionSpec, cx: &Context) -> Result<(), String> {
-    if let Some(key) =
-        spec.dynamic_parameters.iter().find(|key| spec.static_parameters.contains(key))
-    {
-        return Err(format!("parameter \"{key}\" is both dynamic and static"));
-    }
     for component in
         cx.component_definitions.list(|component| super::covers(spec, component.name()))
     {
-        let configs = &component.spec.configs;
-        if !configs.is_empty() && configs.iter().all(|config| config.name != spec.template_name) {
+        if component.spec.configs.iter().all(|config| config.name != spec.template_name) {
             let (name, config) = (component.name(), &spec.template_name);
             return Err(format!("ComponentDefinition \"{name}\" has no config \"{config}\""));
         }
