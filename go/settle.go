@@ -21,6 +21,9 @@ import (
 // before Main, such as building a scheme, is paid for only once. An error from run is an exit.
 func Main(run func(ctx context.Context, config *rest.Config) error) {
 	lockstep.Serve(func(apiServer http.RoundTripper) error {
+		if err := rest.RegisterAuthProviderPlugin("settle", provider{apiServer}.create); err != nil {
+			return err
+		}
 		// It seeded itself from the clock, which is the same at every start.
 		utilrand.Seed(rand.Int63())
 		config := &rest.Config{Host: "https://" + lockstep.APIServer, Transport: apiServer, QPS: -1}
@@ -32,3 +35,15 @@ func Main(run func(ctx context.Context, config *rest.Config) error) {
 func Variant() string {
 	return os.Getenv("SETTLE_VARIANT")
 }
+
+// provider is named by the file in KUBECONFIG. It leads clients that are made from that file, as by
+// ctrl.GetConfig, to the simulator.
+type provider struct{ apiServer http.RoundTripper }
+
+func (p provider) create(string, map[string]string, rest.AuthProviderConfigPersister) (rest.AuthProvider, error) {
+	return p, nil
+}
+
+func (p provider) WrapTransport(http.RoundTripper) http.RoundTripper { return p.apiServer }
+
+func (provider) Login() error { return nil }

@@ -42,6 +42,12 @@ fn a_plain_client_go_controller_passes_under_faults() {
 
 #[test]
 #[ignore = "needs Go"]
+fn a_configuration_that_the_controller_loads_leads_to_the_simulator() {
+    run(&alone("own config", "")).env("KUBECONFIG", "/the/users/own").says(0, &["passes"]);
+}
+
+#[test]
+#[ignore = "needs Go"]
 fn a_standby_takes_over_only_when_the_leader_is_gone() {
     let replica = |name: &str| subject(name, "elected", &format!(r#"env: {{"POD": {name:?}}}"#));
     let by = |name: &str| format!("s.metadata.annotations.seen.startsWith('{name}')");

@@ -12,13 +12,23 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::module;
-use super::overlay::{Overlay, digest};
+use super::overlay::{Overlay, digest, write_if_changed};
 
 const CONTROLLER_RUNTIME: &str = "sigs.k8s.io/controller-runtime";
 const CONTROLLER_PACKAGE: &str = "pkg/internal/controller";
 
 /// Debugging information would take a good part of the time to compile and link.
 const FLAGS: [&str; 3] = ["-gcflags=all=-dwarf=false", "-ldflags=-w", "-buildvcs=false"];
+
+/// For code that loads a configuration by itself. `go/settle.go` has the provider.
+const KUBECONFIG: &str = "\
+apiVersion: v1
+kind: Config
+clusters: [{name: settle, cluster: {server: 'https://kubernetes.default.svc'}}]
+users: [{name: settle, user: {auth-provider: {name: settle}}}]
+contexts: [{name: settle, context: {cluster: settle, user: settle}}]
+current-context: settle
+";
 
 /// A build that takes longer than this says so.
 const SLOW: Duration = Duration::from_secs(10);
@@ -51,6 +61,10 @@ impl Program {
         let name = package.file_name().unwrap_or("controller".as_ref());
         let binary = cache.join("bin").join(digest(&package)).join(name);
         Ok(Program { binary, module: module.into(), package, cache })
+    }
+
+    pub fn kubeconfig(&self) -> PathBuf {
+        self.binary.with_added_extension("kubeconfig")
     }
 
     pub fn build(package: &Path) -> Result<Program, String> {
@@ -172,6 +186,7 @@ impl Build<'_> {
             // Another settle that builds the same package then finds the work done.
             let lock = File::create(binary.with_added_extension("lock"))?;
             lock.lock()?;
+            write_if_changed(&self.program.kubeconfig(), KUBECONFIG)?;
             Ok((lock, self.overlay.write(&cache.join("overlay"))?))
         };
         let (_lock, overlay) = prepare().map_err(|error| self.cannot_write(error))?;

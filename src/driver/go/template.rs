@@ -127,9 +127,14 @@ impl Drop for Template {
 }
 
 fn command(program: &Program, boot: &Boot, scratch: &Path) -> Command {
-    let scratch = scratch.as_os_str();
-    let own =
-        [("HOME", scratch), ("TMPDIR", scratch), ("TZ", "UTC".as_ref()), ("GOGC", "400".as_ref())];
+    let (scratch, kubeconfig) = (scratch.as_os_str(), program.kubeconfig());
+    let own = [
+        ("HOME", scratch),
+        ("TMPDIR", scratch),
+        ("KUBECONFIG", kubeconfig.as_os_str()),
+        ("TZ", "UTC".as_ref()),
+        ("GOGC", "400".as_ref()),
+    ];
     let mut command = Command::new(&program.binary);
     command.arg0(program.binary.file_name().unwrap_or_default()).args(&boot.args);
     command.env_clear().envs(environment::of(boot, &own));

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"k8s.io/client-go/rest"
+	ctrl "sigs.k8s.io/controller-runtime"
 
 	"kube-settle/settle"
 )
@@ -49,6 +50,8 @@ func main() {
 		switch settle.Variant() {
 		case "client-go":
 			return runInformer(ctx, config)
+		case "own config":
+			return runInformer(ctx, ctrl.GetConfigOrDie())
 		case "error":
 			return errors.New("cannot find my settings")
 		}
