@@ -33,7 +33,8 @@ pub fn prepare_instance(version: &Version, write: Write<'_>, object: &mut Json) 
     let old = write.old.unwrap_or(&Json::Null);
     if write.subresource == "status" {
         let sent = std::mem::replace(object, old.clone());
-        match sent.get("status") {
+        // An apply can leave `null`, which passes for no change where there was no status.
+        match sent.get("status").filter(|status| !(status.is_null() && old["status"].is_null())) {
             Some(status) => object["status"] = status.clone(),
             None => drop(object.remove("status")),
         }

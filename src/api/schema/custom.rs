@@ -164,6 +164,12 @@ impl Decoder {
         old: &Json,
         path: &Path<'_>,
     ) -> Result<Option<Json>, String> {
+        if value.is_null()
+            && schema.shape == Shape::String
+            && !matches!(path, Path::Key(Path::Root, _))
+        {
+            return Err(format!("{path}: Invalid value: null: must be a string"));
+        }
         let decoded = self.typed(schema, &with_whole_numbers(value), old, path);
         decoded.map(Some).map_err(|cause| match (path, schema.shape) {
             (Path::Key(Path::Root, _), _) => cause,
