@@ -1,6 +1,6 @@
 module built-in-kinds
 
-go 1.24.0
+go 1.27.0
 
 require (
 	k8s.io/api v0.34.3

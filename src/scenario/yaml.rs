@@ -39,7 +39,7 @@ pub(super) fn documents(text: &str, start: &Place) -> Result<Vec<Document>, Inpu
     let mut documents = Vec::new();
     loop {
         match reader.next()? {
-            (Event::StreamEnd, _) => return Ok(documents),
+            (Event::StreamEnd { .. }, _) => return Ok(documents),
             (event, marker) if event.is_node() => {
                 let json = reader.value(event, marker, 0, false)?;
                 let items = std::mem::take(&mut reader.items);
@@ -153,10 +153,10 @@ impl<'a> Reader<'a> {
         let deepest_outside = std::mem::take(&mut self.deepest);
         self.count(1, depth, marker)?;
         let json = match event {
-            Event::Scalar(text, style, _, tag) => scalar(&text, style, tag.as_deref())
+            Event::Scalar { value, style, tag, .. } => scalar(&value, style, tag.as_deref())
                 .map_err(|cause| self.place(marker).error(cause))?,
-            Event::SequenceStart(..) => self.list(depth, is_items)?,
-            Event::MappingStart(..) => self.map(depth)?,
+            Event::SequenceStart { .. } => self.list(depth, is_items)?,
+            Event::MappingStart { .. } => self.map(depth)?,
             alias => {
                 let Some(anchored) = alias.alias_id().and_then(|id| self.anchors.get(&id)) else {
                     return Err(self
@@ -198,7 +198,7 @@ impl<'a> Reader<'a> {
             if !event.is_node() {
                 return Ok(Json::Map(entries.into()));
             }
-            let merges = event.scalar() == Some(("<<", ScalarStyle::Plain));
+            let merges = event.scalar().is_some_and(|(key, style)| key == "<<" && style.is_plain());
             let key = match self.value(event, marker, depth + 1, false)? {
                 Json::Str(key) => key,
                 Json::Map(_) => return Err(self.place(marker).error(TEMPLATE)),
@@ -230,7 +230,7 @@ fn scalar(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Json, Str
         .map(|tag| tag.suffix_in_namespace("tag:yaml.org,2002:").unwrap_or_default())
         .as_deref()
     {
-        None if style == ScalarStyle::Plain => plain(text),
+        None if style.is_plain() => plain(text),
         Some("int" | "float" | "bool" | "null") => plain(text),
         Some("binary") => {
             let bytes = BASE64_STANDARD.decode(text.split_whitespace().collect::<String>());

@@ -65,7 +65,8 @@ async fn reconcile(source: Arc<ConfigMap>, operator: Arc<Operator>) -> kube::Res
             Err(kube::Error::Api(refusal)) if refusal.code == 409 => {}
             made => drop(made?),
         }
-        let age = jiff::Timestamp::now().duration_since(source.creation_timestamp().unwrap().0);
+        let age = k8s_openapi::jiff::Timestamp::now()
+            .duration_since(source.creation_timestamp().unwrap().0);
         json!({"fresh": (0..60).contains(&age.as_secs()).to_string()})
     } else {
         return Ok(Action::await_change());

@@ -13,8 +13,8 @@ mod volume;
 use std::sync::Arc;
 use std::time::Duration;
 
-use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use k8s_openapi::jiff::Timestamp;
 use kube::core::ObjectMeta;
 use kube::runtime::controller::Action;
 use serde_json::json;
