@@ -145,8 +145,9 @@ function drawPanes() {
     stepLists[index].show(side.listed, Math.max(0, side.row()));
   });
   const rows = objectsAt(focus);
+  const count = rows.filter((row) => row.exists).length;
   $("#objects h2").replaceChildren(
-    `${rows.filter((row) => row.exists).length} objects`,
+    count === 1 ? "1 object" : `${count} objects`,
     element("span", "faint", `after step ${line.step}`),
   );
   objectList.show(
@@ -159,7 +160,7 @@ function drawPanes() {
   [$("#older").disabled, $("#newer").disabled] = [!neighbour(-1), !neighbour(1)];
 }
 
-/** Keeps the place `pivot` where it is on the screen. */
+/** Keeps the place `pivot` where it is on the screen, until the whole run fits. */
 function zoom(factor, pivot = focus.place()) {
   const next = clamp(
     span * factor,
@@ -167,6 +168,8 @@ function zoom(factor, pivot = focus.place()) {
     Math.max(10, ...sides.map((side) => side.shown.length)) * 1.1,
   );
   focus.start = pivot - ((pivot - focus.start) * next) / span;
+  const room = next - focus.shown.length;
+  if (room >= 0) focus.start = clamp(focus.start, -room, 0);
   span = next;
   drawCanvases();
 }
