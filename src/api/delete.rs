@@ -74,7 +74,8 @@ impl Call<'_> {
             _ => live.clone(),
         };
         if is_held || last["metadata"]["deletionGracePeriodSeconds"].int() > 0 {
-            return Ok(Answer::of(self.resource.show(&last)));
+            // The real server answers with it as it is stored.
+            return Ok(Answer::of(self.resource.in_version(&last)));
         }
         let last = self.erase(&last);
         Ok(self.deleted(&last))

@@ -42,7 +42,7 @@ pub fn respelled(schema: &Schema, value: &Json, places: &Json) -> Json {
         return Json::Null;
     }
     if value.as_list().is_some() && !parts::splits_lists(schema) {
-        return set::leaf();
+        return if is_still_respelled(value, places) { set::leaf() } else { Json::Null };
     }
     let child = |(key, below): &Child| {
         if parts::splits_lists(schema) {
@@ -58,6 +58,15 @@ pub fn respelled(schema: &Schema, value: &Json, places: &Json) -> Json {
     let children = places.entries().iter().filter_map(child);
     let fields = set::node(false, children.filter(|(_, fields)| !fields.is_null()).collect());
     if fields.is_null() || has_parts(schema, value) { fields } else { set::leaf() }
+}
+
+/// A place that was empty no longer counts once defaults have filled it.
+fn is_still_respelled(value: &Json, places: &Json) -> bool {
+    let below = |key: &str| key.parse::<usize>().map_or(&value[key], |index| &value[index]);
+    match places.entries() {
+        [] => value.entries().is_empty() && value.items().is_empty(),
+        places => places.iter().any(|(key, places)| is_still_respelled(below(key), places)),
+    }
 }
 
 /// Two sets of fields.

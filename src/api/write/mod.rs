@@ -127,6 +127,7 @@ impl Call<'_> {
         if is_released(live, &object) {
             // The last finalizer's removal is never stored: watchers see the object go with it.
             self.erase(live);
+            restore_empty_lists(&mut object, &self.respelled);
             return Ok(live.showing(object));
         }
         self.commit(live.key(), Some(live), object)
@@ -224,6 +225,20 @@ impl Call<'_> {
             respelled: &self.respelled,
             dry_run: self.request.options.dry_run,
         }
+    }
+}
+
+/// Only storage turns an empty list into `null`. `places` are where decoding did that ahead of it.
+fn restore_empty_lists(value: &mut Json, places: &Json) {
+    if places.is_true() && value.is_null() {
+        *value = list![];
+    }
+    for (key, places) in places.entries() {
+        let below = match key.parse::<usize>() {
+            Ok(index) if value.as_list().is_some() => value.list_mut().get_mut(index),
+            _ => value.get_mut(key),
+        };
+        below.into_iter().for_each(|below| restore_empty_lists(below, places));
     }
 }
 
