@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::api::{Change, Key, KindId, PatchType, Revision, Verb};
+use crate::driver::Activity;
 use crate::engine::{Entry, Failure, Observer, SCENARIO, Served, View, What};
 use crate::json::{Json, Text};
 use crate::scenario::InputError;
@@ -129,7 +130,7 @@ impl Observer for NoLostUpdate {
                     .read
                     .extend(read);
             }
-            What::ReconcileBegan { reconcile, .. } => {
+            What::Did(Activity::Began { reconcile, .. }) => {
                 let began = Reconcile {
                     began_at_step: entry.step,
                     began_at_revision: view.server.revision(),
@@ -137,7 +138,7 @@ impl Observer for NoLostUpdate {
                 };
                 self.open.insert((entry.actor.clone(), *reconcile), began);
             }
-            What::ReconcileEnded { reconcile } => {
+            What::Did(Activity::Ended { reconcile }) => {
                 drop(self.open.remove(&(entry.actor.clone(), *reconcile)))
             }
             _ => {}

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::api::{Key, KindId, Verb};
-use crate::driver::{Millis, RETRY};
+use crate::driver::{Activity, Millis, RETRY};
 use crate::engine::{Entry, Failure, Observer, SCENARIO, Served, View, What};
 use crate::json::Text;
 use crate::scenario::InputError;
@@ -109,10 +109,10 @@ impl Observer for NoStuckError {
     fn see(&mut self, entry: &Entry, _: &mut View<'_>) -> Result<(), InputError> {
         match &entry.what {
             What::Request(served) => self.count(entry, served),
-            What::ReconcileBegan { reconcile, reason, .. } if reason == RETRY => {
+            What::Did(Activity::Began { reconcile, reason, .. }) if reason == RETRY => {
                 _ = self.retries.insert(*reconcile)
             }
-            What::ReconcileEnded { reconcile } => _ = self.retries.remove(reconcile),
+            What::Did(Activity::Ended { reconcile }) => _ = self.retries.remove(reconcile),
             What::Script(_) | What::Write if entry.actor == SCENARIO => {
                 self.user_acted_at = entry.at
             }

@@ -46,6 +46,11 @@ faults! {
 pub struct Faults(u32);
 
 impl Faults {
+    /// Orderings, and the faults with these names.
+    pub fn named(names: impl IntoIterator<Item: AsRef<str>>) -> Result<Faults, String> {
+        names.into_iter().try_fold(Faults::ORDERINGS, |faults, name| faults.with(name.as_ref()))
+    }
+
     /// Nothing fails; only the order of steps varies. Part of every search.
     pub const ORDERINGS: Faults = Faults::up_to(Fault::Placement);
     /// The rest outlast a run's allowance of delay or destroy state, so that a correct controller

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -103,7 +103,7 @@ fn duration(text: &str) -> Result<Duration, String> {
 }
 
 fn faults(names: &str) -> Result<Faults, String> {
-    names.split(',').try_fold(Faults::ORDERINGS, |faults, name| faults.with(name.trim()))
+    Faults::named(names.split(',').map(str::trim))
 }
 
 impl Scenarios {
@@ -213,7 +213,8 @@ impl Replay {
     }
 }
 
-/// Makes one run of each subject. Files are written before any looking around, which may take long.
+/// Makes one run of each subject, on all cores, and tells them in order.
+/// Files are written before any looking around, which may take long.
 fn judge_each(
     session: &Session,
     subjects: &[Subject],
@@ -222,12 +223,26 @@ fn judge_each(
     program: &str,
 ) -> Result<ExitCode, Error> {
     let (mut printer, mut last) = (output.printer(subjects)?, None);
-    for (subject, task) in subjects.iter().zip(tasks) {
-        let seed = if let Task::Run(seed) = task { *seed } else { None };
-        let judgement = session.judge(subject, task, &|_| {})?.offering(program, seed);
-        printer.print(&judgement);
-        last = Some((subject, task, judgement));
-    }
+    let jobs = subjects.iter().map(Effort::usual_jobs).min().unwrap_or(1);
+    let (senders, answers): (Vec<_>, Vec<_>) = subjects.iter().map(|_| mpsc::channel()).unzip();
+    let queue = Mutex::new(subjects.iter().zip(tasks).zip(senders));
+    let judge_next = || {
+        let ((subject, task), sender) = queue.lock().ok()?.next()?;
+        sender.send(session.judge(subject, task, &|_| {})).ok()
+    };
+    std::thread::scope(|scope| {
+        for _ in 0..jobs.min(subjects.len()) {
+            scope.spawn(|| while judge_next().is_some() {});
+        }
+        let answers = answers.into_iter().map_while(|answer| answer.recv().ok());
+        for ((subject, task), judgement) in subjects.iter().zip(tasks).zip(answers) {
+            let seed = if let Task::Run(seed) = task { *seed } else { None };
+            let judgement = judgement?.offering(program, seed);
+            printer.print(&judgement);
+            last = Some((subject, task, judgement));
+        }
+        Ok::<_, Error>(())
+    })?;
     let status = printer.finish()?;
     if let Some((subject, task, judgement)) = last {
         look.around(session, subject, task, &judgement)?;

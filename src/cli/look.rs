@@ -45,8 +45,8 @@ impl Look {
         judged: &Judgement,
     ) -> Result<(), Error> {
         let Some(kubeconfig) = &self.serve else { return Ok(()) };
-        let lines = judged.results.trace.iter().flat_map(|trace| trace.lines.last());
-        let last = lines.map(|line| line.step).next().ok_or("the run left no state to serve")?;
+        let last = u32::try_from(judged.results.steps).ok().filter(|steps| *steps > 0);
+        let last = last.ok_or("the run left no state to serve")?;
         let failure = judged.results.found.first().map(|found| found.broken.step);
         let step = self.step.or(failure).unwrap_or(last);
         if step > last {

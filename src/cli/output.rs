@@ -40,7 +40,7 @@ enum Format {
 impl Output {
     pub fn session(&self) -> Session {
         let isolation = if self.isolate { Isolation::Process } else { Isolation::Worker };
-        let keep = if self.html.is_some() { Keep::History } else { Keep::Nothing };
+        let keep = if self.html.is_some() { Keep::History } else { Keep::Failures };
         Session { keep, ..Session::new(Relaunch::default(), isolation) }
     }
 
@@ -117,7 +117,10 @@ struct Draft<T> {
 impl<T: Default> Draft<T> {
     fn create(path: &Path) -> Result<Draft<T>, Error> {
         // As in `--html scenarios/*.ron`, where the option's value was forgotten.
-        if path.extension().is_some_and(|end| end == "ron" || end == "yaml" || end == "yml") {
+        if path
+            .extension()
+            .is_some_and(|end| ["ron", "yaml", "yml", "json"].iter().any(|it| end == *it))
+        {
             return Err(
                 format!("{} is named like an input; choose another name", path.display()).into()
             );

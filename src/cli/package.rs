@@ -40,7 +40,9 @@ pub fn hand_over(package: &Path, program: &str) -> Result<std::convert::Infallib
 /// Under libtest's own harness the test would run nothing, and pass.
 fn is_without_harness(package: &Path) -> bool {
     let manifest = std::fs::read_to_string(package.join("Cargo.toml")).unwrap_or_default();
-    manifest.replace(' ', "").contains("harness=false")
+    let manifest = manifest.replace(' ', "").replace('\'', "\"");
+    let is_glue = |table: &&str| table.starts_with("[test]]") && table.contains("name=\"settle\"");
+    manifest.split("\n[").find(is_glue).is_some_and(|table| table.contains("\nharness=false"))
 }
 
 /// What cargo prints on standard output. The user sees the rest.

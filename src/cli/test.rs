@@ -1,10 +1,14 @@
 //! `settle test`.
 
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use libtest_mimic::Arguments;
+use tempfile::NamedTempFile;
 
+use crate::report::quoted;
+use crate::scenario::Scenario;
 use crate::sim::{Runner, Suite};
 
 #[derive(clap::Args)]
@@ -29,15 +33,28 @@ impl Test {
     }
 
     pub fn run(self, suite: &Suite, program: &str) -> Result<ExitCode, super::Error> {
-        let runner = Runner::Settle { program: program.into(), accept: self.accept };
+        // A test that is chosen by name is not held up by a mistake in another file.
+        for file in
+            Scenario::find(&self.folder)?.iter().filter(|_| !self.list && self.exact.is_none())
+        {
+            Scenario::load(file)?;
+        }
+        let again = format!("{program} test {}", quoted(&self.folder.to_string_lossy()));
+        let runner = Runner::Settle { program: program.into(), again, accept: self.accept };
         let tests = suite.clone().tests(&self.folder, runner);
         let wanted = |name: &str| self.exact.as_ref().is_none_or(|exact| exact == name);
         if !tests.iter().any(|test| wanted(test.name())) {
             return Err(format!("{}: there is no such test here", self.folder.display()).into());
         }
         let (list, filter) = (self.list, self.exact);
-        let arguments = Arguments { list, filter, exact: true, ..Arguments::default() };
+        // The harness panics at a closed pipe, so anything but a terminal gets a copy of its output.
+        let log = (!io::stdout().is_terminal()).then(NamedTempFile::new).transpose()?;
+        let logfile = log.as_ref().map(|log| log.path().to_string_lossy().into());
+        let arguments = Arguments { list, filter, logfile, exact: true, ..Arguments::default() };
         let failed = libtest_mimic::run(&arguments, tests).has_failed();
+        if let Some(mut log) = log {
+            let _ = io::copy(&mut log, &mut io::stdout());
+        }
         Ok(ExitCode::from(u8::from(failed)))
     }
 }

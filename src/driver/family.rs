@@ -8,11 +8,11 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 
 use crate::driver::activity;
 
-/// Reads lists of process groups until its input ends, as it does even if this process is killed.
-/// Then it kills those of the last list, and removes their home.
+/// Reads lists of processes until its input ends, as it does even if this process is killed.
+/// Then it kills those of the last list and their groups, and removes their home.
 const KEEPER: &str = r#"
-while read -r list; do groups=$list; done
-for group in $groups; do kill -s KILL -- "-$group"; done
+while read -r list; do members=$list; done
+for member in $members; do kill -s KILL -- "-$member" "$member"; done
 rm -rf -- "$0"
 "#;
 
@@ -42,6 +42,10 @@ impl Family {
     /// How the program ended, if it has.
     pub fn ended(&mut self) -> Option<ExitStatus> {
         self.program.try_wait().ok().flatten()
+    }
+
+    pub fn wait(&mut self) -> io::Result<ExitStatus> {
+        self.program.wait()
     }
 
     /// Whether any thread of any member has work to do. Takes note of new members on the way.

@@ -2,7 +2,7 @@
 
 mod activity;
 mod environment;
-#[cfg(unix)]
+mod family;
 pub mod go;
 pub mod process;
 pub mod rust;
@@ -45,7 +45,7 @@ pub struct Boot {
     /// Seeds whatever the controller draws.
     pub entropy: u64,
     pub now: Millis,
-    /// Whether anyone will read [`Output::Log`].
+    /// Whether anyone will read [`Activity::Log`].
     pub logs: bool,
 }
 
@@ -96,6 +96,14 @@ pub enum Input {
 /// The reason for a reconcile that follows a failed one, as kube-runtime words it.
 pub const RETRY: &str = "error policy requested retry";
 
+/// What goes on inside a controller. Reconciles are counted from 1; 0 is none.
+#[derive(Clone, Debug)]
+pub enum Activity {
+    Began { reconcile: u32, object: Text, reason: Text },
+    Ended { reconcile: u32 },
+    Log { reconcile: u32, line: String },
+}
+
 pub enum Output {
     Request {
         id: CallId,
@@ -115,18 +123,7 @@ pub enum Output {
     StoodIn(Box<StoodIn>),
     /// The client let go of a watch.
     Closed(CallId),
-    ReconcileBegan {
-        reconcile: u32,
-        object: Text,
-        reason: Text,
-    },
-    ReconcileEnded {
-        reconcile: u32,
-    },
-    Log {
-        reconcile: u32,
-        line: String,
-    },
+    Did(Activity),
     Panicked(String),
     /// Some part of it will never go on. The stack has its innermost frame first.
     Hung {

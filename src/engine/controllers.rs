@@ -202,13 +202,7 @@ impl Run<'_> {
             Output::Reviewed(id, response) => self.hear_review(id, *response),
             Output::StoodIn(answer) => self.stand_ins.answer = Some(*answer),
             Output::Closed(id) => self.streams.close(life, id),
-            Output::ReconcileBegan { reconcile, object, reason } => {
-                self.note(name, What::ReconcileBegan { reconcile, object, reason })?;
-            }
-            Output::ReconcileEnded { reconcile } => {
-                self.note(name, What::ReconcileEnded { reconcile })?
-            }
-            Output::Log { reconcile, line } => self.note(name, What::Log { reconcile, line })?,
+            Output::Did(activity) => self.note(name, What::Did(activity))?,
             Output::Escaped(address) if self.ending.escapes.contains(&address) => {}
             Output::Escaped(address) => self.ending.escapes.push(address),
             Output::Panicked(message) if !self.setup.waives(verdicts::NO_PANIC) => {

@@ -2,7 +2,7 @@
 
 use crate::api::{Change, Error, EventType, Key, KindId, Object, Verb};
 use crate::choice::{Departure, Site, Stage};
-use crate::driver::Millis;
+use crate::driver::{Activity, Millis};
 use crate::json::{Json, Text};
 
 /// A step, or something that happened between two.
@@ -52,18 +52,7 @@ pub enum What {
     /// A controller crashed or was stopped.
     Stopped,
     Exited(String),
-    ReconcileBegan {
-        reconcile: u32,
-        object: Text,
-        reason: Text,
-    },
-    ReconcileEnded {
-        reconcile: u32,
-    },
-    Log {
-        reconcile: u32,
-        line: String,
-    },
+    Did(Activity),
 }
 
 /// Who asked for a departure.

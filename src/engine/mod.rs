@@ -31,7 +31,7 @@ mod watches;
 mod webhooks;
 
 pub use entry::{Called, Cause, Entry, Served, What};
-pub use fields::{brief, changed_fields};
+pub use fields::{brief, brief_pair, changed_fields, spelled};
 pub use names::Names;
 pub use observer::{Failure, Observer, View};
 pub use probing::Pace;

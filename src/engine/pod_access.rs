@@ -1,7 +1,5 @@
 //! `exec` and logs, answered as the scenario has scripted them.
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
 use http::StatusCode;
 
@@ -9,13 +7,10 @@ use super::agenda::Life;
 use super::outside::{Errand, plain};
 use super::requests::Call;
 use super::{Halt, Run, channels};
-use crate::api::{Error, Key, KindId, Object, Subject};
+use crate::api::{Error, Key, Object, Subject};
 use crate::choice::{Site, Stage};
 use crate::json::{Json, Text};
 use crate::scenario::{Printed, Scripted};
-
-/// A shorter value of a Secret would be found in commands by chance.
-const SECRET_BYTES_MIN: usize = 6;
 
 type Response = Result<http::Response<Bytes>, Error>;
 
@@ -48,9 +43,7 @@ impl Run<'_> {
         let command = Vec::from_iter(query.all("command")).join(" ");
         let object = self.names.of(&self.server, key);
         let (stage, text) = match subresource {
-            "exec" => {
-                (Stage::Write, format!("exec {object} -- {}", self.without_secrets(&command, key)))
-            }
+            "exec" => (Stage::Write, format!("exec {object} -- {command}")),
             _ => (Stage::Read, format!("log {object}")),
         };
         let errand = Errand { action: subresource, object, key: Some(key), stage, text };
@@ -119,7 +112,6 @@ impl Run<'_> {
         }
         let Some(Printed { stdout, stderr, exit }) = self.scripted(pod, container, Some(command))
         else {
-            let command = self.without_secrets(command, pod.key()).replace("(hidden)", "*");
             return Err(unscripted(pod, |pods| {
                 format!("OnExec({pods:?}, {command:?}, (stdout: \"\"))")
             }));
@@ -174,17 +166,6 @@ impl Run<'_> {
     fn scripted(&self, pod: &Object, container: &str, command: Option<&str>) -> Option<&Printed> {
         let fits = |scripted: &&Scripted| scripted.fits(&self.server, pod, container, command);
         self.scripted.iter().rfind(fits).map(|scripted| &scripted.printed)
-    }
-
-    fn without_secrets(&self, command: &str, pod: &Key) -> String {
-        let values =
-            self.server.list(KindId::SECRET, &pod.namespace).flat_map(|it| it["data"].entries());
-        values
-            .filter_map(|(_, value)| {
-                String::from_utf8(BASE64_STANDARD.decode(value.str()).ok()?).ok()
-            })
-            .filter(|secret| secret.len() >= SECRET_BYTES_MIN)
-            .fold(command.to_owned(), |command, secret| command.replace(&secret, "(hidden)"))
     }
 }
 

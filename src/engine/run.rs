@@ -148,6 +148,11 @@ impl<'a> Run<'a> {
         }
     }
 
+    /// Says that an earlier run in real time looped, so that this one need not wait as long.
+    pub fn expect_loop(&mut self) {
+        self.stillness.expect_loop();
+    }
+
     pub fn server(&self) -> &Server {
         &self.server
     }

@@ -9,7 +9,9 @@ use crate::json::Text;
 
 /// A loop is at least so many changes, which go on for so many quiet windows.
 const CHANGES: u32 = 12;
-const WINDOWS: Millis = 3;
+const WINDOWS: Millis = 7;
+/// Fewer do for a loop that an earlier run has shown, and for steps that change nothing.
+const WINDOWS_FEW: Millis = 3;
 /// Or so many steps that change nothing, and more for each object that there is to look at.
 const SPINS: usize = 200;
 const SPINS_PER_OBJECT: usize = 20;
@@ -18,6 +20,7 @@ const SPINS_PER_OBJECT: usize = 20;
 #[derive(Default)]
 pub struct Rut {
     quiet: Millis,
+    pub is_expected: bool,
     /// The uids of the objects that have changed since the scenario last acted.
     touched: FxHashSet<Text>,
     first: Millis,
@@ -59,11 +62,12 @@ impl Rut {
 
     pub fn is_a_spin(&self, spins: usize, objects: usize) -> bool {
         spins > SPINS + SPINS_PER_OBJECT * objects
-            && self.spun.end - self.spun.start >= WINDOWS * self.quiet
+            && self.spun.end - self.spun.start >= WINDOWS_FEW * self.quiet
     }
 
     pub fn is_a_loop(&self) -> bool {
-        self.changes >= CHANGES && self.last - self.first >= WINDOWS * self.quiet
+        let windows = if self.is_expected { WINDOWS_FEW } else { WINDOWS };
+        self.changes >= CHANGES && self.last - self.first >= windows * self.quiet
     }
 }
 
@@ -84,9 +88,9 @@ mod tests {
 
     #[test]
     fn rewriting_or_replacing_one_object_is_a_loop_within_twenty_seconds() {
-        assert_eq!(called_at(10, 4, |_| 0), Some(6_000));
-        assert_eq!(called_at(1_000, 4, |_| 0), Some(11_000));
-        assert_eq!(called_at(100, 4, |n| n / 2), Some(9_000));
+        assert_eq!(called_at(10, 4, |_| 0), Some(14_000));
+        assert_eq!(called_at(1_000, 4, |_| 0), Some(14_000));
+        assert_eq!(called_at(100, 4, |n| n / 2), Some(17_000));
     }
 
     #[test]

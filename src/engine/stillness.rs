@@ -79,6 +79,10 @@ impl<'a> Stillness<'a> {
         self.rut.iter_mut().for_each(Rut::begin_phase);
     }
 
+    pub fn expect_loop(&mut self) {
+        self.rut.iter_mut().for_each(|rut| rut.is_expected = true);
+    }
+
     pub fn excuse(&mut self, writer: &Text) {
         self.standing.push(writer.clone());
     }

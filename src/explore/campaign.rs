@@ -52,10 +52,14 @@ impl Effort {
         if subject.is_real_time() { 30 } else { Effort::default().runs }
     }
 
-    fn lanes(&self, subject: &Subject) -> usize {
+    /// How many runs are made at once, unless told. Programs in real time would compete for ports.
+    pub fn usual_jobs(subject: &Subject) -> usize {
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-        let usual = || if subject.is_real_time() { 1 } else { cores() };
-        self.jobs.unwrap_or_else(usual).clamp(1, WINDOW as usize)
+        if subject.is_real_time() { 1 } else { cores() }
+    }
+
+    fn lanes(&self, subject: &Subject) -> usize {
+        self.jobs.unwrap_or_else(|| Effort::usual_jobs(subject)).clamp(1, WINDOW as usize)
     }
 }
 

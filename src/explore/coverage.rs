@@ -4,6 +4,7 @@ use std::hash::{BuildHasher, Hash};
 
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
+use crate::driver::Activity;
 use crate::engine::{Entry, What};
 
 /// Each pair of requests in a row within a reconcile stands in for a branch of the controller's code.
@@ -32,7 +33,9 @@ impl Coverage {
                 let kind = entry.changes.first().map(|change| change.key().kind);
                 self.add(called.reconcile, (&entry.actor, called.code, called.is_notable, kind));
             }
-            What::ReconcileEnded { reconcile } => self.features.extend(self.last.remove(reconcile)),
+            What::Did(Activity::Ended { reconcile }) => {
+                self.features.extend(self.last.remove(reconcile))
+            }
             _ => {}
         }
     }

@@ -203,7 +203,6 @@ impl Finding {
             draft,
             "// See it again with `settle replay`. To mark it as known, add `known: \"<link>\",`.\nFinding{body}"
         )?;
-        #[cfg(unix)]
         draft.as_file().set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644))?;
         draft.persist(&file)?;
         self.file = Some(file);

@@ -14,6 +14,8 @@ use crate::json::{Json, Map, Text};
 /// What a trace keeps beside its lines.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Keep {
+    /// Not even the lines, unless the run fails. They cost a good part of a large run.
+    Failures,
     #[default]
     Nothing,
     /// Every version of every object, fit to be shown.

@@ -9,7 +9,7 @@ use super::chance::{Chance, Scout};
 use super::coverage::Coverage;
 use super::history::{Keep, Keeper};
 use super::noise::Noise;
-use super::secrets::{Censor, Secrets};
+use super::secrets::{Censor, HIDDEN, Secrets};
 use super::trace::{Trace, Tracer};
 use crate::check::{Baseline, Checks, Invariant, NO_HANG, Probe, Sample};
 use crate::choice::{Chooser, Departure, Fault, Point, Twist};
@@ -50,6 +50,8 @@ pub struct Job {
     pub points: bool,
     pub trace: bool,
     pub keep: Keep,
+    /// Whether it is to confirm a loop in real time.
+    pub expects_loop: bool,
     /// Asks for what comparisons need to know of a fault-free run.
     pub sample: Option<Pace>,
 }
@@ -195,6 +197,7 @@ impl Subject {
                 coverage: Coverage::default(),
                 scout: job.points.then(Scout::default),
                 secrets: Secrets::default(),
+                censor: Censor::default(),
                 told: Default::default(),
                 tracer: job
                     .trace
@@ -202,6 +205,9 @@ impl Subject {
             };
             let mut run =
                 Run::new(&self.setup, job.plan.entropy, job.trace, chooser, &mut audience);
+            if job.expects_loop {
+                run.expect_loop();
+            }
             let halt = play(&mut run).err();
             let ending = run.end();
             let (told, trace) = audience.told;
@@ -220,11 +226,16 @@ impl Subject {
             let escape_matters = !told.is_empty() || ending.requests == 0;
             let doubt = ending.lacking.or(escape.clone().filter(|_| escape_matters));
             warnings.extend(escape.filter(|_| !escape_matters));
+            // A doubt may offer a step to paste, in which a star stands for anything.
+            let doubt = doubt.map(|doubt| audience.censor.hidden(doubt).replace(HIDDEN, "*"));
+            let mut bad_input = if let Some(Halt::BadInput(it)) = halt { Some(it) } else { None };
+            let causes = bad_input.iter_mut().map(|error| &mut error.cause);
+            warnings.iter_mut().chain(causes).for_each(|text| audience.censor.hide(text));
             Outcome {
                 fatal: broken.iter().any(|broken| broken.check == NO_HANG),
                 broken,
                 overdue,
-                bad_input: if let Some(Halt::BadInput(error)) = halt { Some(error) } else { None },
+                bad_input,
                 doubt,
                 warnings,
                 departures: ending.departures,
@@ -282,6 +293,7 @@ struct Audience<'a> {
     coverage: Coverage,
     scout: Option<Scout>,
     secrets: Secrets,
+    censor: Censor,
     tracer: Option<Tracer>,
     /// The failures and the trace, once the run is over.
     told: (Vec<Broken>, Option<Trace>),
@@ -309,10 +321,8 @@ impl Observer for Audience<'_> {
     }
 
     fn end(&mut self, view: &View<'_>) {
-        if self.tracer.is_some() || !view.is_sound() {
-            let censor = self.secrets.censor(view);
-            let broken = view.failures().iter().map(|failure| Broken::new(failure, view, &censor));
-            self.told = (broken.collect(), self.tracer.take().map(|it| it.finish(view, &censor)));
-        }
+        self.censor = self.secrets.censor(view);
+        let broken = view.failures().iter().map(|failure| Broken::new(failure, view, &self.censor));
+        self.told = (broken.collect(), self.tracer.take().map(|it| it.finish(view, &self.censor)));
     }
 }

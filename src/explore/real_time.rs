@@ -1,25 +1,26 @@
 //! Judging runs in real time, where no run repeats exactly and none can wait for long.
 
-use super::job::{Broken, Outcome, Plan};
+use super::job::{Broken, Job, Outcome, Plan};
 use super::lane::Lane;
 use super::tally::{Stop, accept};
 use super::trace::Role;
+use crate::engine::verdicts;
 
 /// How many runs get the chance to show a failure again.
 pub const REPEATS: u32 = 3;
 /// How many of a program's last lines go with a run that ran out of time.
 const LAST_LINES: usize = 4;
 
-/// The first of `attempts` traced runs of `plan` in which `wanted` holds, or else the last.
+/// The first of `attempts` runs of `job` in which `wanted` holds, or else the last.
 pub fn first_such(
     lane: &mut Lane<'_>,
-    plan: &Plan,
+    job: &Job,
     attempts: u32,
     wanted: impl Fn(&Outcome) -> bool,
 ) -> Result<Outcome, Stop> {
-    let outcome = accept(lane.run(&lane.traced(plan)))?;
+    let outcome = accept(lane.run(job))?;
     if attempts > 1 && !wanted(&outcome) {
-        return first_such(lane, plan, attempts - 1, wanted);
+        return first_such(lane, job, attempts - 1, wanted);
     }
     Ok(outcome)
 }
@@ -33,7 +34,8 @@ pub fn confirm(lane: &mut Lane<'_>, plan: &Plan, outcome: &mut Outcome) -> Resul
     let Some(first) = outcome.broken.first().cloned() else { return Ok(()) };
     let plan = plan.exactly(outcome.departures.clone());
     let agrees = |again: &Outcome| outcome.broken.iter().any(|broken| again.fails(&broken.check));
-    let again = first_such(lane, &plan, REPEATS, agrees)?;
+    let job = Job { expects_loop: outcome.fails(verdicts::QUIET), ..lane.traced(&plan) };
+    let again = first_such(lane, &job, REPEATS, agrees)?;
     outcome.broken.retain(|broken| again.fails(&broken.check));
     if outcome.broken.is_empty() { Err(Stop::Doubt(unconfirmed(&first, &plan))) } else { Ok(()) }
 }

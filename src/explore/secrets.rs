@@ -9,14 +9,16 @@ use crate::engine::{Entry, View};
 pub const HIDDEN: &str = "(hidden)";
 /// A shorter value, such as a port, turns up in other text by chance.
 const BYTES_MIN: usize = 6;
+/// So much of a value is known for one, where a report has cut it short.
+const START: usize = 3;
 
 /// Each version of each Secret in a run.
 #[derive(Default)]
 pub struct Secrets(Vec<Object>);
 
-/// The spellings of the values, by how they begin.
+/// The [`bare`] spellings of the values, by how they begin.
 #[derive(Default)]
-pub struct Censor(FxHashMap<[u8; BYTES_MIN], Vec<String>>);
+pub struct Censor(FxHashMap<[u8; START], Vec<Vec<u8>>>);
 
 impl Secrets {
     pub fn see(&mut self, entry: &Entry) {
@@ -41,8 +43,10 @@ impl Secrets {
             let plain = String::from_utf8_lossy(&decoded);
             let (plain, masked) = (plain.trim(), view.names.mask(plain.trim()));
             if !names.contains(&masked) {
-                let escaped = format!("{masked:?}");
-                for spelling in [plain, &masked, &escaped[1..escaped.len() - 1]] {
+                // As Go writes JSON.
+                let escaped =
+                    plain.replace('&', "u0026").replace('<', "u003c").replace('>', "u003e");
+                for spelling in [plain, &masked, &escaped] {
                     censor.add(spelling);
                 }
             }
@@ -53,8 +57,9 @@ impl Secrets {
 
 impl Censor {
     fn add(&mut self, value: &str) {
-        if let Some(start) = value.as_bytes().first_chunk() {
-            self.0.entry(*start).or_default().push(value.to_owned());
+        let value: Vec<u8> = bare(value).map(|(_, byte)| byte).collect();
+        if let Some(start) = value.first_chunk().filter(|_| value.len() >= BYTES_MIN) {
+            self.0.entry(*start).or_default().push(value);
         }
     }
 
@@ -64,28 +69,44 @@ impl Censor {
     }
 
     pub fn hide(&self, text: &mut String) {
-        let mut at = 0;
-        while !self.0.is_empty() && at < text.len() {
-            match self.length_at(&text.as_bytes()[at..]) {
-                Some(length) => {
-                    text.replace_range(at..at + length, HIDDEN);
-                    at += HIDDEN.len();
-                }
-                None => at += 1,
-            }
+        if self.0.is_empty() {
+            return;
         }
+        let (places, bytes): (Vec<usize>, Vec<u8>) = bare(text).unzip();
+        let (mut hidden, mut copied, mut at) = (String::new(), 0, 0);
+        while at < bytes.len() {
+            let Some(length) = self.length_at(&bytes[at..]) else {
+                at += 1;
+                continue;
+            };
+            hidden.extend([&text[copied..places[at]], HIDDEN]);
+            at += length;
+            copied = places[at - 1] + 1;
+        }
+        *text = hidden + &text[copied..];
     }
 
     /// The length of the value that `text` begins with: whole, or as far as a report cut it short.
     fn length_at(&self, text: &[u8]) -> Option<usize> {
         let values = self.0.get(text.first_chunk()?)?;
         let lengths = values.iter().filter_map(|value| {
-            let common = value.bytes().zip(text).take_while(|(one, other)| one == *other).count();
+            let common = value.iter().zip(text).take_while(|(one, other)| one == other).count();
             let is_cut = |end: &usize| text[*end..].starts_with(b"...");
             (common == value.len()).then_some(common).or((common - 2..=common).rfind(is_cut))
         });
         lengths.max()
     }
+}
+
+/// The bytes of `text` and their places, less all that escaping changes, however often it was done.
+fn bare(text: &str) -> impl Iterator<Item = (usize, u8)> {
+    text.bytes().enumerate().filter_map(|(place, byte)| match byte {
+        b'\\' => None,
+        b'\n' => Some((place, b'n')),
+        b'\r' => Some((place, b'r')),
+        b'\t' => Some((place, b't')),
+        byte => Some((place, byte)),
+    })
 }
 
 #[cfg(test)]
@@ -100,5 +121,16 @@ mod tests {
         let mut text = "é pässwörd.42@db:5432 \"pässwörd... pässwörter".to_owned();
         censor.hide(&mut text);
         assert_eq!(text, "é (hidden)@db:5432 \"(hidden)... pässwörter");
+    }
+
+    #[test]
+    fn a_value_is_hidden_however_often_it_was_escaped() {
+        let (mut censor, mut text) = (Censor::default(), "one\"two\nthree".to_owned());
+        censor.add(&text);
+        for _ in 0..3 {
+            assert_eq!(censor.hidden(text.clone()).trim_matches(['"', '\\']), HIDDEN);
+            text = format!("{text:?}");
+        }
+        assert_eq!(censor.hidden("x one\"...".into()), "x (hidden)...");
     }
 }

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use super::finding::Finding;
+use super::history::Keep;
 use super::job::{Broken, Job, Outcome, Plan};
 use super::lane::{Lane, Venue};
 use super::noise::Noise;
@@ -77,10 +78,18 @@ impl<'a> Tally<'a> {
     }
 
     pub fn first(&mut self, plan: &Plan, points: bool) -> Result<Outcome, Stop> {
-        let mut outcome = self.run(&Job { points, ..self.lane.traced(plan) })?;
+        let traced = Job { points, ..self.lane.traced(plan) };
+        let is_lazy = traced.keep == Keep::Failures && !self.is_real_time();
+        let mut outcome = self.run(&Job { trace: !is_lazy, ..traced.clone() })?;
         if self.is_real_time() {
             confirm(&mut self.lane, plan, &mut outcome)
                 .inspect_err(|_| self.results.count(&outcome))?;
+        } else if is_lazy && !outcome.broken.is_empty() && outcome.steps > 0 {
+            // A run that took its process down tells no steps, traced or not.
+            let first = std::mem::replace(&mut outcome, self.run(&traced)?);
+            if !first.fatal && first.digest != outcome.digest {
+                return Err(Stop::Diverged(plan.clone()));
+            }
         } else if !outcome.fatal {
             self.repeat(plan, &outcome)?;
         }
@@ -105,7 +114,8 @@ impl<'a> Tally<'a> {
 
     fn rerun(&mut self, finding: &Finding) -> Result<Outcome, Stop> {
         let attempts = if self.is_real_time() { REPEATS } else { 1 };
-        first_such(&mut self.lane, &finding.plan(), attempts, |run| run.fails(&finding.check))
+        let job = self.lane.traced(&finding.plan());
+        first_such(&mut self.lane, &job, attempts, |run| run.fails(&finding.check))
     }
 
     pub fn repeat(&mut self, plan: &Plan, before: &Outcome) -> Result<(), Stop> {
@@ -186,9 +196,12 @@ impl<'a> Tally<'a> {
             Some(self.lane.run(&job))
                 .filter(|outcome| outcome.doubt.is_none() && shows(outcome).is_some())
         });
-        let replayed = first_such(&mut Lane::new(self.lane.venue), &plan, repeats, |run| {
-            shows(run).is_some()
-        })?;
+        let replayed = first_such(
+            &mut Lane::new(self.lane.venue),
+            &self.lane.traced(&plan),
+            repeats,
+            |run| shows(run).is_some(),
+        )?;
         if self.is_real_time() && shows(&replayed).is_none() {
             self.results.unsure.get_or_insert_with(|| real_time::unconfirmed(broken, &plan));
             return Ok(());

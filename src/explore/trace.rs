@@ -10,9 +10,9 @@ use super::history::{Keeper, Kept};
 use super::secrets::Censor;
 use crate::api::{Change, EventType, Key, KindId, Object, Revision};
 use crate::check::is_furniture;
-use crate::driver::Millis;
-use crate::engine::{Entry, Served, View, What, brief, changed_fields};
-use crate::json::{Json, Text};
+use crate::driver::{Activity, Millis};
+use crate::engine::{Entry, Served, View, What, brief, brief_pair, changed_fields, spelled};
+use crate::json::{Difference, Json, Text};
 
 /// A longer run keeps its latest lines.
 const LINES_MAX: usize = 200_000;
@@ -76,6 +76,10 @@ pub struct Effect {
     /// Its owner, or for an Event what it is about.
     pub parent: Option<Text>,
     pub deed: Deed,
+    /// What goes into `Deed::Changed` when the run is over. Only then are all Secrets known, and a
+    /// value must be whole to be searched for them.
+    #[serde(skip)]
+    untold: Vec<Difference>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -131,7 +135,7 @@ impl Tracer {
 
     pub fn finish(self, view: &View<'_>, censor: &Censor) -> Trace {
         let (mut lines, mut end) = (Vec::from(self.lines), Trace::end_state(view));
-        lines.iter_mut().for_each(|line| line.hide(censor));
+        lines.iter_mut().for_each(|line| line.finish(view, censor));
         end.iter_mut().for_each(|(_, health)| censor.hide(health));
         Trace { lines, end, kept: Arc::new(self.keeper.finish(view, censor)) }
     }
@@ -154,7 +158,7 @@ fn unseen(entry: &Entry, view: &View<'_>) -> Vec<Effect> {
         let gap = Change { revision: 0, writer: Text::default(), old, new };
         (gap.old.is_some() || gap.new.is_some()).then(|| effect(&gap, view))
     });
-    gaps.filter(|gap| gap.deed != Deed::Changed(Vec::new())).collect()
+    gaps.filter(|gap| !(matches!(gap.deed, Deed::Changed(_)) && gap.untold.is_empty())).collect()
 }
 
 fn tell(entry: &Entry, view: &View<'_>) -> (Role, String, Text, u32) {
@@ -193,16 +197,18 @@ fn tell(entry: &Entry, view: &View<'_>) -> (Role, String, Text, u32) {
         What::Started => plain(Role::Life, "starts"),
         What::Stopped => plain(Role::Life, "stops"),
         What::Exited(cause) => plain(Role::Life, &format!("exits: {cause}")),
-        What::ReconcileBegan { reconcile, object, reason } => (
+        What::Did(Activity::Began { reconcile, object, reason }) => (
             Role::ReconcileBegan,
             format!("reconciles {object} ({reason})"),
             Text::default(),
             *reconcile,
         ),
-        What::ReconcileEnded { reconcile } => {
+        What::Did(Activity::Ended { reconcile }) => {
             (Role::ReconcileEnded, "ends the reconcile".into(), Text::default(), *reconcile)
         }
-        What::Log { reconcile, line } => (Role::Log, line.clone(), Text::default(), *reconcile),
+        What::Did(Activity::Log { reconcile, line }) => {
+            (Role::Log, line.clone(), Text::default(), *reconcile)
+        }
     }
 }
 
@@ -252,25 +258,21 @@ fn effect(change: &Change, view: &View<'_>) -> Effect {
             object: view.name(object.key()),
             parent: name_of(&object["involvedObject"]),
             deed,
+            untold: Vec::new(),
         };
     }
+    let mut untold = Vec::new();
     let deed = match (&change.old, &change.new) {
         (None, _) => Deed::Created,
         (Some(old), None) if old.is_terminating() => Deed::Removed,
         (Some(old), Some(new)) if old.is_terminating() || !new.is_terminating() => {
-            let fields = changed_fields(old, new).into_iter().take(FIELDS_MAX);
-            Deed::Changed(
-                fields
-                    .map(|field| {
-                        (mask(&field.path), mask(&brief(&field.old)), mask(&brief(&field.new)))
-                    })
-                    .collect(),
-            )
+            untold = changed_fields(old, new).into_iter().take(FIELDS_MAX).collect();
+            Deed::Changed(Vec::new())
         }
         _ => Deed::Deleted,
     };
     let owner = object.controller().unwrap_or(&object["metadata"]["ownerReferences"][0]);
-    Effect { object: view.name(object.key()), parent: name_of(owner), deed }
+    Effect { object: view.name(object.key()), parent: name_of(owner), deed, untold }
 }
 
 impl Trace {
@@ -349,14 +351,16 @@ pub(super) fn health(object: &Object) -> String {
 }
 
 impl Line {
-    fn hide(&mut self, censor: &Censor) {
+    fn finish(&mut self, view: &View<'_>, censor: &Censor) {
         censor.hide(&mut self.text);
+        let tell = |Difference { path, old, new }| {
+            let [old, new] = [old, new].map(|value| censor.hidden(spelled(&value)));
+            let [old, new] = brief_pair(&old, &new).map(|value| view.names.mask(&value));
+            (view.names.mask(&censor.hidden(path)), old, new)
+        };
         for effect in self.effects.iter_mut().chain(&mut self.unseen) {
             match &mut effect.deed {
-                Deed::Changed(fields) => fields
-                    .iter_mut()
-                    .flat_map(|(path, old, new)| [path, old, new])
-                    .for_each(|text| censor.hide(text)),
+                Deed::Changed(fields) => fields.extend(effect.untold.drain(..).map(tell)),
                 Deed::Reported(_, _, message) => censor.hide(message),
                 _ => {}
             }

@@ -73,7 +73,6 @@ impl Worker {
         // Whatever loads a configuration itself, a kubectl that a controller starts too, finds no cluster.
         command.env("KUBECONFIG", "/dev/null").env_remove("KUBERNETES_SERVICE_HOST");
         // Ctrl-C is for the campaign, which then ends its workers.
-        #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
         let mut child = command.spawn()?;
         let input = child.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;

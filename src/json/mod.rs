@@ -5,6 +5,7 @@
 
 #[macro_use]
 mod macros;
+mod clip;
 mod convert;
 mod diff;
 mod map;
@@ -13,6 +14,7 @@ mod wire;
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
+pub use clip::clip;
 pub use diff::{Difference, diff};
 pub use map::Map;
 

@@ -73,12 +73,12 @@ pub struct Section {
 impl Section {
     /// Its first lines matter most.
     pub fn new(heading: &'static str, lines: impl IntoIterator<Item: AsRef<str>>) -> Section {
-        let clip = |line: &str| match line.char_indices().nth(LINE_CHARS) {
-            Some((end, _)) => format!("{}...", &line[..end]),
-            None => line.to_owned(),
-        };
         let mut lines = lines.into_iter();
-        let kept = lines.by_ref().take(COLUMNS).map(|line| clip(line.as_ref())).collect();
+        let kept = lines
+            .by_ref()
+            .take(COLUMNS)
+            .map(|line| crate::json::clip(line.as_ref(), LINE_CHARS))
+            .collect();
         Section { heading, lines: kept, left_out: lines.count(), keeps_last: false, worth: 1 }
     }
 

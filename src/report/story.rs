@@ -93,7 +93,7 @@ impl Belief<'_> {
 /// The objects that a failure names, and all that they own.
 fn related<'a>(lines: &'a [Line], broken: &'a Broken) -> BTreeSet<&'a str> {
     let mut related: BTreeSet<&str> = broken.objects.iter().map(|object| object.as_str()).collect();
-    for Effect { object, parent, deed } in lines.iter().flat_map(|line| &line.effects) {
+    for Effect { object, parent, deed, .. } in lines.iter().flat_map(|line| &line.effects) {
         if !matches!(deed, Deed::Reported(..))
             && parent.as_deref().is_some_and(|parent| related.contains(parent))
         {
@@ -177,7 +177,7 @@ pub fn describe(line: &Line, effect: Option<&Effect>) -> String {
         (Role::Departure, _) => {
             line.text.strip_prefix(line.actor.as_str()).unwrap_or(&line.text).trim_start().into()
         }
-        (Role::Write | Role::Cluster, Some(Effect { object, parent, deed })) => match deed {
+        (Role::Write | Role::Cluster, Some(Effect { object, parent, deed, .. })) => match deed {
             Deed::Created => format!("creates {object}"),
             Deed::Deleted => format!("deletes {object}"),
             Deed::Changed(fields) if fields.is_empty() => format!("touches {object}"),

@@ -20,6 +20,9 @@ const ASSIGNED: [&str; 8] = [
     "managedFields",
 ];
 
+/// A Job selects its pods by its uid, in these.
+const JOB_LABELS: [&str; 2] = ["controller-uid", "batch.kubernetes.io/controller-uid"];
+
 fn is_export(object: &Json) -> bool {
     ["uid", "resourceVersion"].into_iter().any(|field| !object["metadata"][field].str().is_empty())
 }
@@ -30,6 +33,12 @@ pub(super) fn for_apply(server: &Server, original: &Json) -> Json {
     // A node has no other way to state its capacity. Generators write a blank status on definitions.
     if (is_export(original) && object["kind"] != "Node") || manifest::is_definition(original) {
         object.remove("status");
+    }
+    let job = object["metadata"]["ownerReferences"].find("kind", "Job")["uid"].clone();
+    for label in JOB_LABELS.iter().filter(|_| is_export(original) && !job.is_null()) {
+        if original["metadata"]["labels"].get(label).is_some() {
+            object["metadata"]["labels"].set(label, &job);
+        }
     }
     object
 }
@@ -95,7 +104,7 @@ fn forget_allocations(server: &Server, object: &mut Json) {
         Some(KindId::JOB) if !spec["manualSelector"].is_true() => {
             remove(object, "spec", &["selector"]);
             for labels in ["metadata.labels", "spec.template.metadata.labels"] {
-                remove(object, labels, &["controller-uid", "batch.kubernetes.io/controller-uid"]);
+                remove(object, labels, &JOB_LABELS);
             }
         }
         _ => {}

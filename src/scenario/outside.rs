@@ -45,7 +45,7 @@ impl StandInSpec {
             return Ok(());
         };
         let hint = suggest(missing, state.entries().iter().map(|(field, _)| field));
-        Err(self.fault(format!("has no `{missing}` in its state{hint}")))
+        Err(self.fault(format!("has no `{missing}` in its state{hint}. An empty one must be there too, so in Go drop `omitempty`")))
     }
 
     pub fn serves(&self, uri: &http::Uri) -> bool {

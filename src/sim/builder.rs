@@ -213,9 +213,7 @@ impl Sim {
 
     /// As [`fuzz`](Sim::fuzz). The error is a mistake in the scenario.
     pub fn try_fuzz(&self, runs: u64) -> Result<Report, InputError> {
-        let faults = self.faults.as_ref().map(|names| {
-            names.iter().try_fold(Faults::ORDERINGS, |faults, name| faults.with(name))
-        });
+        let faults = self.faults.as_ref().map(Faults::named);
         let faults = faults.transpose().map_err(|cause| place_of(&self.path).error(cause))?;
         self.perform(
             &self.selection,
@@ -303,7 +301,8 @@ impl Sim {
                 judgements.push(judgement);
             }
             if let Some(file) = &self.html {
-                let written = std::fs::File::create(file).and_then(|file| timeline.write(file));
+                let folder = std::fs::create_dir_all(file.parent().unwrap_or(file));
+                let written = folder.and_then(|()| timeline.write(std::fs::File::create(file)?));
                 written.map_err(|error| place_of(file).error(error))?;
             }
             Ok(Report(judgements))

@@ -34,6 +34,8 @@ pub enum Runner {
     /// `settle test`.
     Settle {
         program: String,
+        /// The command that runs these tests.
+        again: String,
         accept: bool,
     },
 }
@@ -170,8 +172,8 @@ fn assert_snapshot(
     name: &str,
     account: &str,
 ) -> Result<(), Failed> {
-    if let Runner::Settle { accept, .. } = harness.runner {
-        return super::snapshot::review(folder, name, account, accept);
+    if let Runner::Settle { accept, again, .. } = &harness.runner {
+        return super::snapshot::review(folder, name, account, (!accept).then_some(again));
     }
     let folder = std::path::absolute(folder)?;
     insta::with_settings!({snapshot_path => folder, prepend_module_to_snapshot => false, omit_expression => true}, {

@@ -63,7 +63,6 @@ pub fn call(
 
 /// This process is lost, so it is replaced by one whose runs take place in workers.
 fn start_over(fatal: Fatal) {
-    #[cfg(unix)]
     if let (Ok(binary), None) = (std::env::current_exe(), std::env::var_os(VARIABLE)) {
         use std::os::unix::process::CommandExt;
         let _ = writeln!(

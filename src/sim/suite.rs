@@ -312,7 +312,6 @@ impl Suite {
                     Arc::new(Process::new(command, file, !scenario.stand_ins.is_empty())?);
                 Ok(Attached { spec: spec.clone(), launcher, variants: Vec::new() })
             }
-            #[cfg(unix)]
             Program::Go(package) => {
                 use crate::driver::go::GoController;
                 // A worker's parent has built it.
@@ -321,8 +320,6 @@ impl Suite {
                 let launcher = Arc::new(find(package)?);
                 Ok(Attached { spec: spec.clone(), launcher, variants: Vec::new() })
             }
-            #[cfg(not(unix))]
-            Program::Go(_) => Err("Go controllers need Unix".into()),
         }
     }
 

@@ -48,6 +48,22 @@ fn a_configuration_that_the_controller_loads_leads_to_the_simulator() {
 
 #[test]
 #[ignore = "needs Go"]
+fn time_waits_for_a_program_that_the_controller_starts_and_none_outlives_it() {
+    let note = tempfile::NamedTempFile::new().unwrap();
+    let controller =
+        subject("operator", "programs", &format!("env: {{\"DAEMON\": {:?}}}", note.path()));
+    // 200000, in base64.
+    run(&scenario(&controller, &mirror("a", "s.data.size == 'MjAwMDAw'"))).says(0, &["passes"]);
+    let daemon = format!("/proc/{}", std::fs::read_to_string(note).unwrap());
+    let is_gone = |_| {
+        std::thread::sleep(Duration::from_millis(100));
+        !std::path::Path::new(&daemon).exists()
+    };
+    assert!((0..100).any(is_gone), "{daemon} is still there");
+}
+
+#[test]
+#[ignore = "needs Go"]
 fn a_standby_takes_over_only_when_the_leader_is_gone() {
     let replica = |name: &str| subject(name, "elected", &format!(r#"env: {{"POD": {name:?}}}"#));
     let by = |name: &str| format!("s.metadata.annotations.seen.startsWith('{name}')");

@@ -71,8 +71,7 @@ fn mistakes_about_a_stand_in_are_bad_input() {
         (CLOUD, r#"Inject("operator", "PUT", "sky/*", LoseReply),"#, "unknown stand-in `sky`"),
         (CLOUD, r#"Expect("e", "exists('users.cloud')"),"#, "unknown kind `users.cloud`"),
     ] {
-        let error =
-            with_cloud(declaring(stand_in, steps)).try_run().expect_err(cause).to_string();
+        let error = with_cloud(declaring(stand_in, steps)).try_run().expect_err(cause).to_string();
         assert!(error.contains(cause), "{error}");
     }
     let panics = |_: &mut bucket::Cloud, _| -> http::Response<String> { panic!("oops") };

@@ -2,6 +2,7 @@
 
 use std::io::ErrorKind;
 use std::net::{TcpListener, TcpStream, ToSocketAddrs, UdpSocket};
+use std::os::unix::net::{UnixListener, UnixStream};
 use std::process::Command;
 
 use k8s_openapi::api::core::v1::ConfigMap;
@@ -32,6 +33,16 @@ fn a_connection_from_a_controllers_own_thread_is_refused_and_reported() {
     listener.set_nonblocking(true).unwrap();
     assert_eq!(listener.accept().unwrap_err().kind(), ErrorKind::WouldBlock);
     TcpStream::connect(address).expect("the test keeps its own network");
+}
+
+#[test]
+fn a_connection_to_a_unix_socket_is_refused_and_reported() {
+    let folder = tempfile::tempdir().unwrap();
+    let path: &'static std::path::Path = Box::leak(folder.path().join("docker.sock").into());
+    let listener = UnixListener::bind(path).unwrap();
+    assert_refused(detached(move || drop(UnixStream::connect(path))), path.display());
+    listener.set_nonblocking(true).unwrap();
+    assert_eq!(listener.accept().unwrap_err().kind(), ErrorKind::WouldBlock);
 }
 
 #[test]
@@ -116,12 +127,17 @@ fn its_threads_have_that_environment() {
 
 #[test]
 fn the_programs_that_it_starts_have_that_environment() {
-    let sees = |name: &str| {
-        let output = Command::new("printenv").args(["ADDED", name]).env("ADDED", "1").output();
+    fn printed(printenv: &mut Command, name: &str) -> Option<String> {
+        let output = printenv.args(["ADDED", name]).env("ADDED", "1").output();
         let output = String::from_utf8(output.unwrap().stdout).unwrap();
         output.strip_prefix("1\n").unwrap().strip_suffix('\n').map(str::to_owned)
-    };
-    assert_eq!(with_modes(sees).run().verdict(), Verdict::Pass);
+    }
+    let spawned = |name: &str| printed(&mut Command::new("printenv"), name);
+    // With a PATH of its own, std forks.
+    let forked = |name: &str| printed(Command::new("printenv").env("PATH", "/usr/bin:/bin"), name);
+    for sees in [spawned, forked] {
+        assert_eq!(with_modes(sees).run().verdict(), Verdict::Pass);
+    }
 }
 
 #[test]

@@ -176,3 +176,28 @@ fn kubectl_sees_a_run_as_it_stood_at_a_step() {
     let custom = "get cloneset web -o jsonpath={.status.replicas}/{.spec.replicas}";
     assert_eq!(look(folder.path(), &["run", STALL, "--variant", "upstream"], custom), "1/3");
 }
+
+#[test]
+fn settle_test_refuses_bad_input_and_outlasts_a_closed_pipe() {
+    assert_eq!(settle(with_scenario("Scenario(stpes: [])").path(), &["test", "."]).0, 2);
+    let folder = with_scenario("Scenario(steps: [])");
+    assert!(settle(folder.path(), &["test", "."]).1.contains("test . --accept"));
+    let (mut test, (_, closed)) =
+        (Command::new(env!("CARGO_BIN_EXE_settle")), std::io::pipe().unwrap());
+    let output =
+        test.current_dir(&folder).args(["test", ".", "--accept"]).stdout(closed).output().unwrap();
+    assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
+}
+
+#[test]
+fn an_exported_job_keeps_its_pod() {
+    let labels = "labels: {batch.kubernetes.io/controller-uid: old}";
+    let spec = "spec: {restartPolicy: Never, containers: [{name: a, image: a}]}";
+    let export = format!(
+        "{{apiVersion: batch/v1, kind: Job, metadata: {{name: a, uid: old}}, spec: {{template: {{{spec}}}}}}}\n---\n\
+         {{apiVersion: v1, kind: Pod, metadata: {{name: a-1, uid: p, {labels}, ownerReferences: \
+         [{{apiVersion: batch/v1, kind: Job, name: a, uid: old, controller: true}}]}}, {spec}}}"
+    );
+    let steps = format!(r#"Apply({export:?}), Settle, Expect("one", "size(list('pods')) == 1")"#);
+    assert_eq!(scenario(&steps, "").run().verdict(), kube_settle::Verdict::Pass);
+}

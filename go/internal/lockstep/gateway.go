@@ -33,11 +33,14 @@ const Pause = 20 * time.Millisecond
 
 const tlsHandshake = 0x16
 
+// onlyStars leaves a pattern no other special character.
+var onlyStars = strings.NewReplacer(`\`, `\\`, "?", `\?`, "[", `\[`)
+
 func isBehindGateway(host, port string) bool {
 	host = strings.ToLower(host)
 	for _, pattern := range gateway.hosts {
 		for _, name := range []string{host, host + ":" + port} {
-			if fits, _ := path.Match(string(pattern), name); fits {
+			if fits, _ := path.Match(onlyStars.Replace(string(pattern)), name); fits {
 				return true
 			}
 		}

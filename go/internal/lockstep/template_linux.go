@@ -11,6 +11,7 @@ import (
 // It allocates nothing between two copies, so that they are all alike down to their addresses.
 func awaitLife() {
 	report := make([]byte, 0, headSize)
+	orphans := adoptOrphans()
 	for {
 		// The pipe's only writer will be the copy, so it closes when the copy dies.
 		var alive [2]int
@@ -26,6 +27,7 @@ func awaitLife() {
 		must(syscall.Close(alive[1]))
 		status, dismissed := supervise(int(child), alive[0])
 		must(syscall.Close(alive[0]))
+		killAll(orphans)
 		write(frame{kind: kindDied, number: uint64(status)}.appendTo(report))
 		if dismissed {
 			// The simulator may have been killed, and so be unable to do this.
@@ -43,12 +45,39 @@ func supervise(child, alive int) (status syscall.WaitStatus, dismissed bool) {
 		_ = syscall.Kill(child, syscall.SIGQUIT)
 		readable(1<<alive, &syscall.Timeval{Sec: 2})
 	}
-	// Whatever it started goes with it.
+	// Its group goes with it.
 	_ = syscall.Kill(-child, syscall.SIGKILL)
 	for {
 		if _, err := syscall.Wait4(child, &status, 0, nil); err != syscall.EINTR {
 			return status, dismissed
 		}
+	}
+}
+
+// adoptOrphans makes this process the parent of whatever a life leaves behind, and opens the list
+// of its children.
+func adoptOrphans() int {
+	const setChildSubreaper = 36
+	_, _, _ = syscall.RawSyscall(syscall.SYS_PRCTL, setChildSubreaper, 1, 0)
+	list, _ := syscall.Open("/proc/thread-self/children", syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+	return list
+}
+
+// killAll ends the processes in the list, which their own children then join.
+func killAll(list int) {
+	for {
+		var text [16]byte
+		if size, _ := syscall.Pread(list, text[:], 0); size <= 0 {
+			return
+		}
+		id := 0
+		for at := 0; text[at] >= '0'; at++ {
+			id = 10*id + int(text[at]-'0')
+		}
+		if syscall.Kill(id, syscall.SIGKILL) != nil {
+			return
+		}
+		_, _ = syscall.Wait4(id, nil, 0, nil)
 	}
 }
 

@@ -29,7 +29,6 @@ pub struct Init {
     #[arg(long, conflicts_with_all = ["rust", "from"])]
     go: bool,
     /// Only add settle's Go module to the one in this folder, for editors and `go test`, or renew it
-    #[cfg(unix)]
     #[arg(long, exclusive = true)]
     go_module: bool,
     /// For --rust, the settle to depend on: a checkout or a git URL [default: the sources of this binary]
@@ -53,7 +52,6 @@ struct Glue {
 
 impl Init {
     pub fn run(self, program: &str) -> Result<ExitCode, Error> {
-        #[cfg(unix)]
         if self.go_module {
             let folder = crate::driver::go::module::install()?;
             let _ = writeln!(std::io::stdout(), "Wrote {folder}, and added it to go.mod");

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -13,6 +13,7 @@ use serde::Deserialize;
 
 use super::module;
 use super::overlay::{Overlay, digest, write_if_changed};
+use crate::driver::family::Family;
 
 const CONTROLLER_RUNTIME: &str = "sigs.k8s.io/controller-runtime";
 const CONTROLLER_PACKAGE: &str = "pkg/internal/controller";
@@ -195,9 +196,21 @@ impl Build<'_> {
         // Only a main package can be built in this mode.
         go.arg("-buildmode=exe").arg("-o").arg(binary);
         let _notice = notice_if_slow(package);
-        output(&mut go)
-            .map(drop)
-            .map_err(|cause| format!("cannot build {}:\n{cause}", package.display()).into())
+        // It takes minutes, and must not go on if settle is killed.
+        let mut compile = || {
+            let (scratch, mut printed) = (tempfile::tempdir()?, tempfile::tempfile()?);
+            go.env("GOTMPDIR", scratch.path()).stdin(Stdio::null());
+            go.stdout(printed.try_clone()?).stderr(printed.try_clone()?);
+            let status = Family::start(&mut go, scratch.path())?.wait()?;
+            printed.rewind()?;
+            io::read_to_string(printed).map(|printed| (status, printed))
+        };
+        match compile().map_err(|error| format!("cannot run `go`: {error}"))? {
+            (status, _) if status.success() => Ok(()),
+            (_, cause) => {
+                Err(format!("cannot build {}:\n{}", package.display(), cause.trim_end()).into())
+            }
+        }
     }
 
     fn cannot_write(&self, error: io::Error) -> Error {

@@ -10,7 +10,9 @@ use super::template::Template;
 use super::wire::{self, Frame, Heard, Sent};
 use super::{Spares, stack};
 use crate::driver::rust::fatal::PATIENCE_VARIABLE;
-use crate::driver::{Boot, CallId, Driver, EPOCH_SECONDS, Input, Millis, Output, RETRY, StoodIn};
+use crate::driver::{
+    Activity, Boot, CallId, Driver, EPOCH_SECONDS, Input, Millis, Output, RETRY, StoodIn,
+};
 use crate::json::Json;
 
 const EPOCH: Millis = EPOCH_SECONDS as Millis * 1000;
@@ -116,9 +118,9 @@ impl Life {
             Heard::Closed => Output::Closed(id),
             Heard::Began => {
                 let reason = if frame.number == 1 { RETRY } else { "queued" }.into();
-                Output::ReconcileBegan { reconcile: id, object: frame.text().into(), reason }
+                Output::Did(Activity::Began { reconcile: id, object: frame.text().into(), reason })
             }
-            Heard::Ended => Output::ReconcileEnded { reconcile: id },
+            Heard::Ended => Output::Did(Activity::Ended { reconcile: id }),
             Heard::Log => return self.log(frame),
             Heard::Panicked => Output::Panicked(stack::panic(&frame.text()).unwrap_or_default()),
             Heard::Hung => stack::hang(&frame.text(), "is deadlocked"),
@@ -132,7 +134,10 @@ impl Life {
     fn log(&mut self, frame: Frame) {
         if self.logs {
             let (reconcile, text) = (frame.id, frame.text());
-            self.said.extend(text.lines().map(|line| Output::Log { reconcile, line: line.into() }));
+            self.said.extend(
+                text.lines()
+                    .map(|line| Output::Did(Activity::Log { reconcile, line: line.into() })),
+            );
         }
         self.last_log = Some(frame);
     }

@@ -6,9 +6,10 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 const EDITS: &str = include_str!("overlay/edits.ron");
-const ADDED: [(&str, &str); 3] = [
+const ADDED: [(&str, &str); 4] = [
     ("runtime", include_str!("overlay/runtime.go")),
     ("net", include_str!("overlay/net.go")),
+    ("os/exec", include_str!("overlay/exec.go")),
     ("crypto/internal/sysrand", include_str!("overlay/sysrand.go")),
 ];
 

@@ -1,13 +1,13 @@
 //! A started program, which forks a copy of itself for each life.
 
-use std::ffi::OsString;
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, BufReader, Read, Seek, Write};
 use std::net::Shutdown;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
 use std::time::Duration;
 
@@ -30,7 +30,7 @@ pub struct Template {
     /// What the runtime prints as a process dies.
     stderr: File,
     /// The program's home and temporary folder, and what its start-up left there.
-    scratch: (TempDir, Option<Vec<OsString>>),
+    scratch: (TempDir, Option<BTreeSet<PathBuf>>),
 }
 
 impl Template {
@@ -79,15 +79,11 @@ impl Template {
             return Err(io::Error::new(io::ErrorKind::Unsupported, cause));
         }
         let (folder, original) = &mut self.scratch;
-        let entries = fs::read_dir(&*folder)?.collect::<Result<Vec<_>, _>>()?;
-        let original =
-            original.get_or_insert_with(|| entries.iter().map(fs::DirEntry::file_name).collect());
-        for entry in entries.iter().filter(|entry| !original.contains(&entry.file_name())) {
-            if entry.file_type()?.is_dir() {
-                fs::remove_dir_all(entry.path())?;
-            } else {
-                fs::remove_file(entry.path())?;
-            }
+        let present = tree(folder.path())?;
+        let original = original.get_or_insert_with(|| present.clone());
+        // What is in a folder sorts after it.
+        for path in present.iter().rev().filter(|path| !original.contains(*path)) {
+            fs::remove_file(path).or_else(|_| fs::remove_dir(path))?;
         }
         self.stderr.set_len(0)?;
         self.stderr.rewind()
@@ -124,6 +120,19 @@ impl Drop for Template {
     fn drop(&mut self) {
         self.end();
     }
+}
+
+/// All that lies below a folder.
+fn tree(folder: &Path) -> io::Result<BTreeSet<PathBuf>> {
+    let mut paths = BTreeSet::new();
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        if entry.file_type()?.is_dir() {
+            paths.append(&mut tree(&entry.path())?);
+        }
+        paths.insert(entry.path());
+    }
+    Ok(paths)
 }
 
 fn command(program: &Program, boot: &Boot, scratch: &Path) -> Command {

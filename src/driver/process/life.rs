@@ -16,11 +16,11 @@ use tokio::net::unix::pipe;
 use tokio::runtime::{Builder, Runtime};
 use tower_service::Service as _;
 
-use super::family::Family;
 use super::{Process, output, proxy};
 use crate::driver::activity::Patience;
+use crate::driver::family::Family;
 use crate::driver::rust::Service;
-use crate::driver::{Boot, Driver, Input, Millis, Output, environment};
+use crate::driver::{Activity, Boot, Driver, Input, Millis, Output, environment};
 use crate::serve::{Front, Kubeconfig};
 
 /// The longest that a request waits to be noticed.
@@ -87,7 +87,7 @@ impl Life {
                 last.drain(..last.len().saturating_sub(LAST_LINES - 1));
                 last.push_back(line.clone());
             }
-            outputs.extend(self.logs.then_some(Output::Log { reconcile: 0, line }));
+            outputs.extend(self.logs.then_some(Output::Did(Activity::Log { reconcile: 0, line })));
         }
     }
 

@@ -1,6 +1,5 @@
 //! Any program, as a process that reaches the run over HTTPS. Its time is real.
 
-mod family;
 mod life;
 mod output;
 mod proxy;

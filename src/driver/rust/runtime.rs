@@ -164,7 +164,6 @@ fn declare_idle() {
 ///
 /// `shutdown_on_signal` then works in a controller, yet Ctrl-C still ends the process.
 pub fn prime_signals() {
-    #[cfg(unix)]
     if let Ok(runtime) = Builder::new_current_thread().enable_all().build() {
         use tokio::signal::unix::{SignalKind, signal};
         let _context = runtime.enter();

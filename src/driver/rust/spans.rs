@@ -14,7 +14,7 @@ use tracing::{Dispatch, Event, Level, Metadata, Subscriber};
 use tracing_core::span::Current;
 
 use super::inside::report;
-use crate::driver::Output;
+use crate::driver::{Activity, Output};
 use crate::json::Text;
 
 /// The span that kube-runtime opens around each reconcile.
@@ -86,7 +86,7 @@ impl Subscriber for Listener {
             "object.reason" => reason = format_smolstr!("{value:?}"),
             _ => {}
         });
-        report(|| Output::ReconcileBegan { reconcile, object, reason });
+        report(|| Output::Did(Activity::Began { reconcile, object, reason }));
         Id::from_u64(reconcile.into())
     }
 
@@ -101,7 +101,7 @@ impl Subscriber for Listener {
                 name => write!(line, " {name}={value:?}"),
             };
         });
-        report(|| Output::Log { reconcile: current_reconcile(), line });
+        report(|| Output::Did(Activity::Log { reconcile: current_reconcile(), line }));
     }
 
     fn enter(&self, id: &Id) {
@@ -135,7 +135,7 @@ impl Subscriber for Listener {
             *handles -= 1;
             *handles == 0 && spans.open.remove(&reconcile).is_some()
         });
-        closed && report(|| Output::ReconcileEnded { reconcile })
+        closed && report(|| Output::Did(Activity::Ended { reconcile }))
     }
 
     fn record(&self, _: &Id, _: &Record<'_>) {}

@@ -281,8 +281,5 @@ impl<'a> Narrator<'a> for Witness<'a> {
 }
 
 fn shorten(text: String) -> String {
-    match text.char_indices().nth(CHARACTERS_SHOWN_MAX) {
-        Some((end, _)) => format!("{}...", &text[..end]),
-        None => text,
-    }
+    crate::json::clip(&text, CHARACTERS_SHOWN_MAX)
 }

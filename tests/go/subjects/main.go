@@ -10,10 +10,13 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strconv"
+	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -35,6 +38,7 @@ var chores = map[string]chore{
 	"exit":               exit,
 	"dial":               dial,
 	"look up":            lookUp,
+	"programs":           runPrograms,
 }
 
 // starts would pass 1 if a global outlived a crash.
@@ -74,6 +78,23 @@ func surroundings() (map[string]string, error) {
 		"self": fmt.Sprintf("starts=%d files=%d probe=%d", starts, len(files), probe.StatusCode),
 		"year": strconv.Itoa(time.Now().Year()),
 	}, os.WriteFile(filepath.Join(os.Getenv("HOME"), "state"), nil, 0o600)
+}
+
+// runPrograms pipes more through a slow program than a pipe holds, and leaves another one running.
+func runPrograms() (map[string]string, error) {
+	slow := exec.Command("sh", "-c", "sleep 0.3; cat")
+	slow.Stdin = strings.NewReader(strings.Repeat("x", 200_000))
+	echo, err := slow.Output()
+	if err != nil {
+		return nil, err
+	}
+	daemon := exec.Command("sleep", "60")
+	daemon.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if err := daemon.Start(); err != nil {
+		return nil, err
+	}
+	id := strconv.Itoa(daemon.Process.Pid)
+	return map[string]string{"size": strconv.Itoa(len(echo))}, os.WriteFile(os.Getenv("DAEMON"), []byte(id), 0o600)
 }
 
 func spin() (map[string]string, error) {

@@ -12,6 +12,9 @@ var settle struct {
 	// Streams of their own, so that one more map does not change every later choice.
 	selects, draws uint64
 
+	// How many goroutines were waiting for other programs when patience last ran out.
+	abandoned uint32
+
 	onWrite  func([]byte)
 	outbox   *[]byte
 	outboxFd uintptr
@@ -74,7 +77,28 @@ func settleFlush() {
 	(*slice)(unsafe.Pointer(settle.outbox)).len = 0
 }
 
+// settleAwaitPrograms holds the clock while a goroutine waits for another program, and reports
+// whether one can go on. A program that stays silent is taken to run beside the controller.
+func settleAwaitPrograms() bool {
+	const patience = 5e9
+	waiting := netpollWaiters.Load()
+	if waiting > settle.abandoned {
+		for end := nanotime1() + patience; nanotime1() < end; {
+			if ready, delta := netpoll(1e8); !ready.empty() {
+				injectglist(&ready)
+				netpollAdjustWaiters(delta)
+				return true
+			}
+		}
+	}
+	settle.abandoned = waiting
+	return false
+}
+
 func settleBeforeIdle(nextTimer int64) (*g, bool) {
+	if settleAwaitPrograms() {
+		return nil, true
+	}
 	waiter := settle.waiter.ptr()
 	if waiter == nil && nextTimer != 0 {
 		// A sleep during start-up, when nobody keeps the clock yet.

@@ -16,7 +16,6 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 pub use self::environment::{Environment, dedicate_process};
-#[cfg(unix)]
 use super::fatal::{self, Fatal};
 use super::inside::disown;
 use crate::driver::Millis;
@@ -79,7 +78,6 @@ fn draw(bytes: &mut [u8]) -> bool {
 /// Sets up what is process-wide.
 pub fn prepare() {
     fix_ahash();
-    #[cfg(unix)]
     // SAFETY: the handlers are plain functions that live as long as the process.
     unsafe {
         libc::atexit(on_exit);
@@ -110,7 +108,6 @@ extern "C" fn fix_ahash() {
     arm(None);
 }
 
-#[cfg(unix)]
 extern "C" fn on_exit() {
     if disown() {
         arm(None);
@@ -119,7 +116,6 @@ extern "C" fn on_exit() {
 }
 
 /// A stack overflow, a failed allocation and a panic that cannot unwind all come here.
-#[cfg(unix)]
 extern "C" fn on_abort(_: libc::c_int) {
     if disown() {
         arm(None);
@@ -134,7 +130,6 @@ pub fn exit_at_once(code: i32) -> ! {
 }
 
 /// Runs `work`, and then puts back the handlers that SIGINT and SIGTERM had.
-#[cfg(unix)]
 pub fn keeping_signal_handlers(work: impl FnOnce()) {
     // SAFETY: a zeroed `sigaction` is valid, and each is handed back just as libc filled it in.
     unsafe {

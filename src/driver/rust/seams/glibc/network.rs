@@ -4,7 +4,7 @@
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
-use libc::{addrinfo, msghdr, sockaddr, sockaddr_in, sockaddr_in6, socklen_t};
+use libc::{addrinfo, msghdr, sockaddr, sockaddr_in, sockaddr_in6, sockaddr_un, socklen_t};
 
 use crate::driver::Output;
 use crate::driver::rust::inside::{report, tenant};
@@ -30,12 +30,26 @@ unsafe fn internet_address(address: *const sockaddr) -> Option<SocketAddr> {
     }
 }
 
-/// Reports a controller's call to an Internet address, and sets the error that refuses it.
-unsafe fn refuses(address: *const sockaddr) -> bool {
-    // SAFETY: the caller gives null, or an address of its family's type.
+/// Such as that of Docker, or of a database on this machine.
+unsafe fn local_address(address: *const sockaddr, length: socklen_t) -> Option<String> {
+    // SAFETY: the caller gives null, or an address of this length.
     unsafe {
-        let refused = internet_address(address)
-            .is_some_and(|address| report(|| Output::Escaped(address.to_string())));
+        (c_int::from(address.as_ref()?.sa_family) == libc::AF_UNIX).then_some(())?;
+        let whole = std::slice::from_raw_parts(address.cast::<u8>(), length as usize);
+        let path = whole.get(std::mem::offset_of!(sockaddr_un, sun_path)..)?;
+        Some(String::from_utf8_lossy(path).trim_matches('\0').into())
+    }
+}
+
+/// Reports a controller's call to an address, and sets the error that refuses it.
+unsafe fn refuses(address: *const sockaddr, length: socklen_t) -> bool {
+    // SAFETY: the caller gives null, or an address of its family's type and of this length.
+    unsafe {
+        let named = |_| {
+            let internet = internet_address(address).map(|address| address.to_string());
+            internet.or_else(|| local_address(address, length))
+        };
+        let refused = tenant().and_then(named).is_some_and(|name| report(|| Output::Escaped(name)));
         if refused {
             *libc::__errno_location() = libc::ENETUNREACH;
         }
@@ -47,7 +61,7 @@ unsafe fn refuses(address: *const sockaddr) -> bool {
 unsafe extern "C" fn connect(socket: c_int, address: *const sockaddr, length: socklen_t) -> c_int {
     // SAFETY: the arguments are as glibc requires them, and pass unchanged.
     unsafe {
-        if refuses(address) {
+        if refuses(address, length) {
             return -1;
         }
         real!(c"connect" as WithAddress)(socket, address, length)
@@ -73,7 +87,7 @@ unsafe extern "C" fn sendto(
     ) -> isize;
     // SAFETY: the arguments are as glibc requires them, and pass unchanged.
     unsafe {
-        if length > 0 && refuses(address) {
+        if length > 0 && refuses(address, length) {
             return -1;
         }
         real!(c"sendto" as SendTo)(socket, data, size, flags, address, length)
@@ -85,7 +99,10 @@ unsafe extern "C" fn sendmsg(socket: c_int, message: *const msghdr, flags: c_int
     type SendMessage = unsafe extern "C" fn(c_int, *const msghdr, c_int) -> isize;
     // SAFETY: the arguments are as glibc requires them, and pass unchanged.
     unsafe {
-        if message.as_ref().is_some_and(|it| it.msg_namelen > 0 && refuses(it.msg_name.cast())) {
+        if message
+            .as_ref()
+            .is_some_and(|it| it.msg_namelen > 0 && refuses(it.msg_name.cast(), it.msg_namelen))
+        {
             return -1;
         }
         real!(c"sendmsg" as SendMessage)(socket, message, flags)

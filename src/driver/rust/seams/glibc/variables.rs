@@ -1,5 +1,6 @@
 //! Each controller has an environment of its own, and so have the programs that it starts.
 
+use std::cell::Cell;
 use std::ffi::{CStr, OsStr, c_char, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
 
@@ -91,19 +92,49 @@ unsafe extern "C" fn posix_spawnp(
     // SAFETY: all lists end in null, and the new one outlives the call. The rest passes unchanged.
     unsafe {
         let own = tenant().map(|tenant| tenant.environment().as_ptr());
-        let replaced = own.filter(|own| *own != environ).map(|own| replace_ours(variables, own));
+        let replaced =
+            own.filter(|own| *own != environ).map(|own| replace_ours(variables, environ, own));
         let variables = replaced.as_ref().map_or(variables, Vec::as_ptr);
         real!(c"posix_spawnp" as Spawn)(id, file, actions, attributes, arguments, variables)
     }
 }
 
-unsafe fn replace_ours(given: List, own: List) -> Vec<*mut c_char> {
+thread_local! {
+    /// This process's variables and the controller's, as they were when this thread last forked.
+    static AT_FORK: Cell<Option<[List; 2]>> = const { Cell::new(None) };
+}
+
+/// For some options std forks instead, and points `environ` at the program's variables.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn fork() -> libc::pid_t {
+    // SAFETY: `environ` is only read, and `fork` takes nothing.
+    unsafe {
+        let own = tenant().map(|tenant| tenant.environment().as_ptr());
+        AT_FORK.set(
+            own.filter(|own| *own != environ).map(|own| [environ.cast_const(), own.cast_const()]),
+        );
+        real!(c"fork" as unsafe extern "C" fn() -> libc::pid_t)()
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn execvp(file: *const c_char, arguments: List) -> c_int {
+    // SAFETY: all lists end in null, and the new one outlives the call. glibc can allocate after a fork.
+    unsafe {
+        let replaced = AT_FORK.get().map(|[ours, own]| replace_ours(environ, ours, own));
+        let variables = replaced.as_ref().map_or(environ.cast_const(), Vec::as_ptr);
+        libc::execvpe(file, arguments.cast(), variables.cast())
+    }
+}
+
+/// `given`, with what it inherited from `ours` exchanged for `own`.
+unsafe fn replace_ours(given: List, ours: List, own: List) -> Vec<*mut c_char> {
     fn name(entry: &[u8]) -> Option<&[u8]> {
         entry.split(|byte| *byte == b'=').next()
     }
     // SAFETY: the caller gives lists that end in null.
     unsafe {
-        let is_ours = |entry: &&[u8]| entries(environ).any(|ours| ours == *entry);
+        let is_ours = |entry: &&[u8]| entries(ours).any(|ours| ours == *entry);
         let added: Vec<&[u8]> = entries(given).filter(|entry| !is_ours(entry)).collect();
         let rest = entries(own).filter(|own| added.iter().all(|added| name(added) != name(own)));
         let all = rest.chain(added.iter().copied()).map(|entry| entry.as_ptr().cast_mut().cast());
