@@ -15,7 +15,7 @@ const SEEDS: u64 = 20;
 /// Holds another number of runs for each correct controller.
 const RUNS_VARIABLE: &str = "PATTERN_RUNS";
 /// A campaign that finds nothing counts as this many runs.
-const RUNS_MAX: u64 = 500;
+const RUNS_MAX: u64 = 2_000;
 /// The length of a campaign that is not meant to end at a finding.
 const RUNS_WHOLE: u64 = 200;
 

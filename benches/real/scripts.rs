@@ -93,7 +93,7 @@ async fn copy(source: Arc<ConfigMap>, client: Arc<Client>) -> kube::Result<Actio
     let secret = json!({
         "apiVersion": "v1",
         "kind": "Secret",
-        "metadata": {"labels": source.labels(), "ownerReferences": [source.controller_owner_ref(&())]},
+        "metadata": {"name": name, "labels": source.labels(), "ownerReferences": [source.controller_owner_ref(&())]},
         "stringData": source.data,
     });
     let secrets = Api::<Secret>::default_namespaced(Client::clone(&client));

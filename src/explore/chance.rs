@@ -26,6 +26,8 @@ pub enum Cue {
     OwnObject,
     /// It hears of another of its writes.
     OwnUpdate,
+    /// It hears of the user's write.
+    UserNews,
     /// It hears of someone else's write.
     News,
     Deletes,
@@ -69,7 +71,10 @@ impl Cue {
             What::Script(_) => Cue::UserActs,
             What::Event { kind, .. } if is_chatter(*kind) => Cue::Idle,
             What::Event { event_type, object: Some(object), .. } => {
-                match view.server.change(object.revision()).filter(|it| it.writer == entry.actor) {
+                let change = view.server.change(object.revision());
+                let by_user = change.as_ref().is_some_and(|it| it.writer == SCENARIO);
+                match change.filter(|it| it.writer == entry.actor) {
+                    None if by_user => Cue::UserNews,
                     None => Cue::News,
                     Some(_) if *event_type != EventType::Modified || object.is_terminating() => {
                         Cue::OwnObject

@@ -26,8 +26,10 @@ const SUSPECTS: &[(Twist, &[Cue])] = &[
     (Twist::LoseReply, WRITES),
     (Twist::Refuse(500), WRITES),
     (Twist::Early(0), &[Cue::UserActs]),
-    (Twist::Delay(LONG), &[Cue::News]),
+    (Twist::Delay(LONG), &[Cue::UserNews, Cue::News]),
     (Twist::Conflict, &[Cue::Updates]),
+    // It never sees a spec that the user soon replaces.
+    (Twist::Batch(LONG), &[Cue::UserNews]),
 ];
 
 /// For each suspect, one run that strikes several unlike steps. Shrinking tells which one mattered.

@@ -6,15 +6,16 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 const EDITS: &str = include_str!("overlay/edits.ron");
-const ADDED: [(&str, &str); 4] = [
+const ADDED: [(&str, &str); 5] = [
     ("runtime", include_str!("overlay/runtime.go")),
     ("net", include_str!("overlay/net.go")),
+    ("time", include_str!("overlay/time.go")),
     ("os/exec", include_str!("overlay/exec.go")),
     ("crypto/internal/sysrand", include_str!("overlay/sysrand.go")),
 ];
 
-/// The releases that the edits are known to fit.
-const KNOWN: &str = "1.24 to 1.27";
+/// The release that the edits are known to fit.
+const KNOWN: &str = "1.27";
 
 /// The text of each file, by the path at which Go is to see it.
 #[derive(Default)]
@@ -44,16 +45,12 @@ impl Overlay {
             self.edit(source.join(file), &anchor, &replacement).map_err(|cause| {
                 format!(
                     "settle cannot run {version} in lockstep. It knows Go {KNOWN}; \
-                     choose one with GOTOOLCHAIN ({cause})"
+                     choose that with GOTOOLCHAIN ({cause})"
                 )
             })?;
         }
         for (package, text) in ADDED {
             self.add(source.join(package).join("settle.go"), text.into());
-        }
-        // Go 1.27 split this state in two.
-        if self.0[&source.join("runtime/runtime2.go")].contains("cheaprand64") {
-            self.edit(source.join("runtime/settle.go"), "mp.cheaprand,", "mp.cheaprand64,")?;
         }
         Ok(())
     }

@@ -39,7 +39,7 @@ func (*Frames) SettleAdvance(to int64) {
 func (*Frames) SettleSeed(seed uint64) {
 	mp := getg().m
 	mp.chacha8.Init64([4]uint64{seed})
-	mp.cheaprand, settle.selects, settle.draws = rand(), rand(), rand()
+	mp.cheaprand64, settle.selects, settle.draws = rand(), rand(), rand()
 }
 
 // SettleTag returns the calling goroutine's tag.
