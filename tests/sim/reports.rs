@@ -198,6 +198,8 @@ fn an_exported_job_keeps_its_pod() {
          {{apiVersion: v1, kind: Pod, metadata: {{name: a-1, uid: p, {labels}, ownerReferences: \
          [{{apiVersion: batch/v1, kind: Job, name: a, uid: old, controller: true}}]}}, {spec}}}"
     );
-    let steps = format!(r#"Apply({export:?}), Settle, Expect("kept", "has(get('pod/a-1').metadata.ownerReferences)")"#);
+    let steps = format!(
+        r#"Apply({export:?}), Settle, Expect("kept", "has(get('pod/a-1').metadata.ownerReferences)")"#
+    );
     assert_eq!(scenario(&steps, "").run().verdict(), kube_settle::Verdict::Pass);
 }

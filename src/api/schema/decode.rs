@@ -43,11 +43,14 @@ impl Schema {
     }
 
     /// [`Schema::decode`] without the defaults of a custom object, for one of another version.
-    /// Its metadata is the same in all.
+    /// Its metadata is the same in all, and so is all below the top of a built-in one.
     pub(in crate::api) fn prune(&self, object: &mut Json) -> Result<(), String> {
-        let walk = if self.is_custom() { Decoder::prune } else { Decoder::typed };
-        let settled = map! {"metadata" => &object["metadata"]};
-        *object = walk(&mut Decoder::default(), self, object, &settled, &Path::Root)?;
+        let mut decoder = Decoder::default();
+        *object = if self.is_custom() {
+            decoder.prune(self, object, &map! {"metadata" => &object["metadata"]}, &Path::Root)?
+        } else {
+            decoder.structure(self, object, object, &Path::Root)?
+        };
         Ok(())
     }
 
