@@ -4,13 +4,17 @@ use std::pin::pin;
 use std::time::{Duration, Instant};
 
 use futures::{StreamExt, TryStreamExt};
+use hyper_util::client::legacy::{self, connect::HttpConnector};
+use hyper_util::rt::TokioExecutor;
 use k8s_openapi::api::core::v1::{ConfigMap, Pod, Secret};
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams};
+use kube::client::ConfigExt;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, Client, Config, ResourceExt};
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
+use tower::{BoxError, ServiceBuilder};
 
 use crate::scripts::{Script, Step};
 use crate::test_support::RealCluster;
@@ -26,7 +30,7 @@ impl Live {
         let client = runtime.block_on(async {
             let file = Kubeconfig::read_from(cluster.kubeconfig()).unwrap();
             let config = Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await;
-            Client::try_from(config.unwrap()).unwrap()
+            prompt_client(&config.unwrap())
         });
         Live { client, runtime }
     }
@@ -118,6 +122,24 @@ impl Live {
     }
 }
 
+/// kube's own client leaves Nagle's algorithm on, which would charge the server 40 ms for each
+/// new connection.
+fn prompt_client(config: &Config) -> Client {
+    let mut tcp = HttpConnector::new();
+    tcp.enforce_http(false);
+    tcp.set_nodelay(true);
+    let https = config.rustls_https_connector_with_connector(tcp).unwrap();
+    let service = ServiceBuilder::new()
+        .layer(config.base_uri_layer())
+        .option_layer(config.auth_layer().unwrap())
+        .map_err(BoxError::from)
+        .service(legacy::Client::builder(TokioExecutor::new()).build(https));
+    Client::new(service, "default")
+}
+
 fn definitions(script: &Script) -> Vec<Value> {
-    serde_saphyr::from_multiple(script.operator.crds).unwrap()
+    let documents: Vec<Value> = serde_saphyr::from_multiple(script.operator.crds).unwrap();
+    let unlisted =
+        |document: Value| document["items"].as_array().cloned().unwrap_or(vec![document]);
+    documents.into_iter().flat_map(unlisted).collect()
 }

@@ -44,7 +44,12 @@ fn read(file: &str) -> Value {
 fn cloneset() -> Script {
     let step = |(generation, image): (u32, &str)| {
         let mut manifest = read("cloneset/web.yaml");
-        manifest["spec"]["template"]["spec"]["containers"][0]["image"] = image.into();
+        // The real side has no scheduler to place a pod, and no kubelet to see it off.
+        manifest["spec"]["template"]["spec"] = json!({
+            "containers": [{"name": "web", "image": image}],
+            "nodeName": "node-1",
+            "terminationGracePeriodSeconds": 0,
+        });
         let awaits = vec![
             ("/status/observedGeneration", generation.into()),
             ("/status/updatedAvailableReplicas", 3.into()),
