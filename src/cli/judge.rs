@@ -264,10 +264,23 @@ fn progress_bar(runs: u64) -> ProgressBar {
 
 /// A flag that Ctrl-C sets. A second Ctrl-C ends the process at once.
 fn on_interrupt() -> Result<Arc<AtomicBool>, Error> {
-    let flag = Arc::<AtomicBool>::default();
+    let [flag, armed] = <[Arc<AtomicBool>; 2]>::default();
     for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM] {
-        signal_hook::flag::register_conditional_shutdown(signal, INTERRUPTED.into(), flag.clone())?;
+        signal_hook::flag::register_conditional_shutdown(
+            signal,
+            INTERRUPTED.into(),
+            armed.clone(),
+        )?;
         signal_hook::flag::register(signal, flag.clone())?;
     }
+    // `timeout` sends its signal twice in a row, which must count as once.
+    let seen = flag.clone();
+    std::thread::spawn(move || {
+        while !armed.load(Ordering::Relaxed) {
+            let was_set = seen.load(Ordering::Relaxed);
+            std::thread::sleep(Duration::from_millis(300));
+            armed.store(was_set, Ordering::Relaxed);
+        }
+    });
     Ok(flag)
 }

@@ -1,11 +1,11 @@
 //! `settle test`.
 
 use std::io::{self, IsTerminal};
+use std::os::fd::AsRawFd;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use libtest_mimic::Arguments;
-use tempfile::NamedTempFile;
 
 use crate::report::quoted;
 use crate::scenario::Scenario;
@@ -48,13 +48,17 @@ impl Test {
         }
         let (list, filter) = (self.list, self.exact);
         // The harness panics at a closed pipe, so anything but a terminal gets a copy of its output.
-        let log = (!io::stdout().is_terminal()).then(NamedTempFile::new).transpose()?;
-        let logfile = log.as_ref().map(|log| log.path().to_string_lossy().into());
+        let (mut reader, writer) = io::pipe()?;
+        let logfile =
+            (!io::stdout().is_terminal()).then(|| format!("/dev/fd/{}", writer.as_raw_fd()));
+        let copier = std::thread::spawn(move || {
+            io::copy(&mut reader, &mut io::stdout())
+                .or_else(|_| io::copy(&mut reader, &mut io::sink()))
+        });
         let arguments = Arguments { list, filter, logfile, exact: true, ..Arguments::default() };
         let failed = libtest_mimic::run(&arguments, tests).has_failed();
-        if let Some(mut log) = log {
-            let _ = io::copy(&mut log, &mut io::stdout());
-        }
+        drop(writer);
+        let _ = copier.join();
         Ok(ExitCode::from(u8::from(failed)))
     }
 }

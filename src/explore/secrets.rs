@@ -5,6 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::api::{KindId, Object};
 use crate::engine::{Entry, View};
+use crate::json::Json;
 
 pub const HIDDEN: &str = "(hidden)";
 /// A shorter value, such as a port, turns up in other text by chance.
@@ -43,11 +44,14 @@ impl Secrets {
             let plain = String::from_utf8_lossy(&decoded);
             let (plain, masked) = (plain.trim(), view.names.mask(plain.trim()));
             if !names.contains(&masked) {
-                // As Go writes JSON.
-                let escaped =
-                    plain.replace('&', "u0026").replace('<', "u003c").replace('>', "u003e");
-                for spelling in [plain, &masked, &escaped] {
-                    censor.add(spelling);
+                for text in [plain, &masked] {
+                    censor.add(text);
+                    // Rust, JSON and Go's JSON each spell some characters by number.
+                    let json = Json::from(text).to_string();
+                    let go = json.replace('&', "u0026").replace('<', "u003c").replace('>', "u003e");
+                    for quoted in [format!("{text:?}"), json, go] {
+                        censor.add(&quoted[1..quoted.len() - 1]);
+                    }
                 }
             }
         }
@@ -59,7 +63,10 @@ impl Censor {
     fn add(&mut self, value: &str) {
         let value: Vec<u8> = bare(value).map(|(_, byte)| byte).collect();
         if let Some(start) = value.first_chunk().filter(|_| value.len() >= BYTES_MIN) {
-            self.0.entry(*start).or_default().push(value);
+            let alike = self.0.entry(*start).or_default();
+            if alike.last() != Some(&value) {
+                alike.push(value);
+            }
         }
     }
 

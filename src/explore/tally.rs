@@ -87,7 +87,7 @@ impl<'a> Tally<'a> {
         } else if is_lazy && !outcome.broken.is_empty() && outcome.steps > 0 {
             // A run that took its process down tells no steps, traced or not.
             let first = std::mem::replace(&mut outcome, self.run(&traced)?);
-            if !first.fatal && first.digest != outcome.digest {
+            if !(first.fatal && outcome.fatal) && first.digest != outcome.digest {
                 return Err(Stop::Diverged(plan.clone()));
             }
         } else if !outcome.fatal {

@@ -127,7 +127,13 @@ impl Judgement {
             screen.line(FAINT, &format!("  runs with each other check: {}", checks.join(", ")));
         }
         if self.results.complete {
-            screen.line(PLAIN, "  The search is complete: it tried every run within its bound.");
+            let extent = match self.results.partial {
+                true => {
+                    "  This shard is complete: it tried its share of the runs within the bound."
+                }
+                false => "  The search is complete: it tried every run within its bound.",
+            };
+            screen.line(PLAIN, extent);
         }
     }
 

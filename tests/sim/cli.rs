@@ -157,9 +157,9 @@ fn ctrl_c_keeps_what_was_found() {
             .success()
     };
     while !has_worker() {}
-    assert!(
-        Command::new("kill").args(["-INT", &fuzz.id().to_string()]).status().unwrap().success()
-    );
+    // Twice in a row, as `timeout` sends it.
+    let kill = format!("kill -INT {0}; sleep 0.002; kill -INT {0}", fuzz.id());
+    assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
     assert_eq!(fuzz.wait_with_output().unwrap().status.code(), Some(1));
     assert_eq!(std::fs::read_dir(folder.path().join("findings")).unwrap().count(), 1);
 }

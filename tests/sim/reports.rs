@@ -203,3 +203,24 @@ fn an_exported_job_keeps_its_pod() {
     );
     assert_eq!(scenario(&steps, "").run().verdict(), kube_settle::Verdict::Pass);
 }
+
+#[test]
+fn a_secret_with_odd_characters_stays_out_of_a_report() {
+    for odd in [r"\u00a0", r"\e", r#"\""#, r"\n", "&"] {
+        let value = format!("\"ab{odd}hunter2\"");
+        let object = |kind, field| {
+            format!(
+                "Apply({:?}),",
+                format!("{{apiVersion: v1, kind: {kind}, metadata: {{name: a}}, {field}}}")
+            )
+        };
+        let steps = [
+            object("Secret", format!("stringData: {{key: {value}}}")),
+            object("ConfigMap", "data: {key: x}".into()),
+            object("ConfigMap", format!("data: {{key: {value}}}")),
+            r#"Expect("x", "get('configmap/a').data.key == ''")"#.into(),
+        ];
+        let report = scenario(&steps.concat(), "").try_run().unwrap().to_string();
+        assert!(report.contains("(hidden)") && !report.contains("hunter2"), "{report}");
+    }
+}

@@ -100,7 +100,7 @@ unsafe extern "C" fn posix_spawnp(
 }
 
 thread_local! {
-    /// This process's variables and the controller's, as they were when this thread last forked.
+    /// In the child of a controller's fork: its parent's variables, and the controller's.
     static AT_FORK: Cell<Option<[List; 2]>> = const { Cell::new(None) };
 }
 
@@ -113,7 +113,9 @@ unsafe extern "C" fn fork() -> libc::pid_t {
         AT_FORK.set(
             own.filter(|own| *own != environ).map(|own| [environ.cast_const(), own.cast_const()]),
         );
-        real!(c"fork" as unsafe extern "C" fn() -> libc::pid_t)()
+        let id = real!(c"fork" as unsafe extern "C" fn() -> libc::pid_t)();
+        AT_FORK.set(AT_FORK.get().filter(|_| id == 0));
+        id
     }
 }
 
