@@ -17,7 +17,9 @@ fn the_search_finds_the_stale_cache_within_100_runs_and_the_finding_replays() {
     let project = Project::new();
     let found = judge(&project, "fuzz --variant faulty --runs 100 --fail-fast");
     assert_eq!(found["check"], "no extra harm");
-    project.command("settle replay findings").says(1, &["had not yet seen", "adding a worker"]);
+    project
+        .command("settle replay findings")
+        .says(1, &["sim believed: it does not exist", "adding a worker"]);
     project.command("settle replay findings --variant fixed").says(0, &[]);
 }
 

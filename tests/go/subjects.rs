@@ -52,8 +52,8 @@ fn time_waits_for_a_program_that_the_controller_starts_and_none_outlives_it() {
     let note = tempfile::NamedTempFile::new().unwrap();
     let controller =
         subject("operator", "programs", &format!("env: {{\"DAEMON\": {:?}}}", note.path()));
-    // 200000, in base64.
-    run(&scenario(&controller, &mirror("a", "s.data.size == 'MjAwMDAw'"))).says(0, &["passes"]);
+    run(&scenario(&controller, &mirror("a", "s.metadata.annotations.size == '200000'")))
+        .says(0, &["passes"]);
     let daemon = format!("/proc/{}", std::fs::read_to_string(note).unwrap());
     let is_gone = |_| {
         std::thread::sleep(Duration::from_millis(100));
