@@ -34,8 +34,8 @@ fn main() {
             [1, 10].map(|size| pods(size, ANTI_AFFINITY))
         }),
         ("objects: 100 CloneSets with a pod each, and 1,000", || [100, 1000].map(objects)),
-        ("time: a reconcile each minute for a virtual week, and for four", || {
-            [168, 672].map(hours)
+        ("time: a reconcile each minute for three virtual weeks, and for nine", || {
+            [504, 1512].map(hours)
         }),
         ("campaign: 10,000 runs of a tiny scenario, and a million", || {
             let tiny =

@@ -96,7 +96,8 @@ fn findings() -> usize {
         let (sim, began) = (pattern.faulty().jobs(1), Instant::now());
         let run = runs_to_first_finding(sim.clone());
         let seconds = began.elapsed().as_secs_f64();
-        let report = sim.try_fuzz(RUNS_WHOLE).unwrap();
+        // A bug of the calm run is in every other run too, and a loop makes each of them long.
+        let report = sim.try_fuzz(if run == 1 { 1 } else { RUNS_WHOLE }).unwrap();
         let sizes: Vec<usize> = report.departures().iter().map(Vec::len).collect();
         let (Pattern { name, check, .. }, checks) = (pattern, report.failed_checks());
         println!("{name:<20} {run:>4} {seconds:>8.2}  {sizes:?} {checks:?}, expecting {check:?}");

@@ -30,6 +30,8 @@ fn main() {
         let test =
             bench.mean(&format!("{name}, a whole test"), |_| timed(|| simulated(script).run()));
         live.install(script);
+        // The server holds back the first objects of a new definition for two seconds.
+        live.play(script);
         (run, test, bench.mean(&format!("{name}, real and warm"), |_| live.play(script)))
     });
     drop((live, cluster));
