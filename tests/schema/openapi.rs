@@ -85,6 +85,13 @@ fn each_definition_says_what_that_of_a_real_server_says() {
     let (mut real, mut ours) = (cluster.client(), server());
     define_widgets(&mut real, &widget_schema());
     define_widgets(&mut ours, &widget_schema());
+    // The real server publishes a definition a moment after it serves it.
+    for path in ["/openapi/v2", "/openapi/v3/apis/example.com/v1"] {
+        crate::support::eventually("widgets are published", || {
+            let document = real.send(&Call::new("GET", path)).ok()?.body;
+            definitions(&document).get("com.example.v1.Widget").map(drop)
+        });
+    }
     let mut found = String::new();
     for (path, document) in documents(&mut ours) {
         let theirs = real.ok(&Call::new("GET", &path));
