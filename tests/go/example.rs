@@ -33,6 +33,7 @@ fn two_hundred_seeds_with_faults_replay_identically() {
     assert_eq!((&first["verdict"], &first["isolated"]), (&"pass".into(), &false.into()));
     assert!(first["faults"]["crash"].as_u64() > Some(5), "{first}");
     assert_eq!((&first["digest"], &first["steps"]), (&second["digest"], &second["steps"]));
+    assert_ne!(first["digest"], campaign("--seed 1")["digest"]);
 }
 
 #[test]
